@@ -1,0 +1,25 @@
+/*
+ * Rate limits over an exact sliding window, for each key, in bounded memory.
+ * Asking and counting are apart, so that a call refused by one limit uses up
+ * none of another.  Times are now_us()'s.
+ */
+#ifndef LIB_RATE_H
+#define LIB_RATE_H
+
+#include "lib/buf.h"
+
+struct rate {
+	uint32_t count; /* 0: no limit */
+	uint32_t seconds;
+};
+
+struct rate_table;
+
+struct rate_table *rate_table_new(struct rate);
+void rate_table_free(struct rate_table *);
+
+/* 0 if one more call is allowed, or the whole seconds until it will be. */
+unsigned rate_wait(struct rate_table *, struct span key, int64_t now);
+void rate_count(struct rate_table *, struct span key, int64_t now);
+
+#endif

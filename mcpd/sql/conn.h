@@ -1,0 +1,90 @@
+/*
+ * One blocking connection to MySQL or MariaDB, over either client library.
+ * Its session is utf8mb4 with a pinned sql_mode and a time limit, and read-only
+ * unless the account is a writer.  One thread uses it at a time.
+ */
+#ifndef SQL_CONN_H
+#define SQL_CONN_H
+
+#include "conf/conf.h"
+#include "sql/value.h"
+
+struct sql_error {
+	unsigned number; /* MySQL's */
+	char message[512];
+};
+
+/* How a column's cells are to be read. */
+enum cell_kind {
+	CELL_INTEGER,
+	CELL_DECIMAL,
+	CELL_FLOAT,
+	CELL_BIT,
+	CELL_TIME, /* dates and times */
+	CELL_TEXT,
+	CELL_JSON,
+	CELL_BINARY
+};
+
+struct column {
+	const char *name;
+	const char *type; /* "bigint", "decimal", "varchar" */
+	enum cell_kind kind;
+};
+
+/* A result, streamed.  It is the connection's, which has one open at a time. */
+struct rows {
+	size_t count; /* of columns; 0 when the statement returns none */
+	const struct column *columns;
+	const struct span *cells; /* as MySQL prints them; p is NULL for NULL */
+	uint64_t changed;	  /* by a write */
+	uint64_t insert_id;
+};
+
+struct conn;
+
+/* Loads what the client library needs, before the sandbox and any thread. */
+void conn_library_init(void);
+
+/* Tells the sandbox what connecting to a database takes; returns promises. */
+unsigned conn_allow(const struct database *);
+
+/* seconds limits each statement, and is 0 for no limit. */
+struct conn *conn_open(const struct account *, const struct host *,
+    unsigned seconds, struct sql_error *);
+void conn_close(struct conn *);
+
+bool conn_is_mariadb(const struct conn *);
+const char *conn_version(const struct conn *);
+uint64_t conn_id(const struct conn *);
+
+/* Why the last call that gave NULL or -1 did. */
+const struct sql_error *conn_error(const struct conn *);
+
+/* Runs our own SQL, and discards any rows. */
+int conn_run(struct conn *, const char *sql) MUST_CHECK;
+
+/* Runs SQL as text. */
+struct rows *conn_query(struct conn *, struct span sql);
+
+/* Runs SQL as a prepared statement, which is kept in a bounded cache. */
+struct rows *conn_execute(
+    struct conn *, struct span sql, const struct value *, size_t count);
+
+/* Only prepares it: the result has columns and no rows. */
+struct rows *conn_prepare(struct conn *, struct span sql);
+
+/* 1 with the next row's cells, 0 at the end, or -1. */
+int rows_next(struct rows *) MUST_CHECK;
+
+/*
+ * Ends a result.  A short rest is drained.  A long one costs the connection,
+ * whose later calls then fail, so bound SQL that must be followed by more.
+ */
+void rows_close(struct rows *);
+
+/* After rows_close(): hands over each of the statement's warnings. */
+int conn_warnings(
+    struct conn *, void (*each)(void *arg, const char *), void *arg) MUST_CHECK;
+
+#endif

@@ -1,0 +1,14 @@
+/*
+ * The guard on free SQL.  It refuses what MySQL would still let a read-only
+ * account do besides reading: lock, wait, change the session, lift the time
+ * limit, or watch other sessions.  Syntax is left for MySQL to judge.
+ */
+#ifndef SQL_GUARD_H
+#define SQL_GUARD_H
+
+#include "lib/failure.h"
+
+/* 0, with *sql cut down to the statement without its ";", or -1 and why not. */
+int guard_check(struct span *sql, struct failure *) MUST_CHECK;
+
+#endif

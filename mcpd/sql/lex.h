@@ -1,0 +1,51 @@
+/*
+ * SQL cut into tokens as MySQL and MariaDB cut it, under the sql_mode that mcpd
+ * pins: backslashes escape, and double quotes make strings.  Tokens borrow from
+ * the text.  White space and plain comments are skipped.
+ */
+#ifndef SQL_LEX_H
+#define SQL_LEX_H
+
+#include "lib/buf.h"
+
+enum sql_kind {
+	SQL_END,
+	SQL_WORD,	 /* a keyword or a bare name */
+	SQL_QUOTED_NAME, /* `name` */
+	SQL_STRING,
+	SQL_NUMBER,
+	SQL_SYMBOL,	  /* one byte of anything else */
+	SQL_LIVE_COMMENT, /* a versioned comment or a hint: the server reads it
+			   */
+	SQL_BROKEN	  /* an open string, name or comment, or a NUL */
+};
+
+struct sql_token {
+	enum sql_kind kind;
+	struct span text; /* as written, quotes and all */
+	bool after_dot;	  /* a name right behind "name.", and so no keyword */
+};
+
+struct sql_lexer {
+	struct span rest;
+	struct sql_token last;
+};
+
+struct sql_lexer sql_lexer(struct span);
+struct sql_token sql_next(struct sql_lexer *);
+struct sql_token sql_peek(const struct sql_lexer *);
+
+bool sql_is_keyword(struct sql_token, const char *); /* in any case */
+bool sql_is_symbol(struct sql_token, char);
+
+/* Whether a bare or quoted name is this one, in any ASCII case. */
+bool sql_is_name(struct sql_token, const char *);
+
+/* Adds the name that a bare or quoted token stands for. */
+void sql_add_unquoted(struct buf *, struct sql_token);
+
+/* Adds `name` and 'text', quoted so that they stay what they are. */
+void sql_add_name(struct buf *, const char *);
+void sql_add_string(struct buf *, struct span);
+
+#endif

@@ -1,0 +1,16 @@
+/* A tool's arguments: their schema going out, and their check coming in. */
+#ifndef TOOLS_ARGS_H
+#define TOOLS_ARGS_H
+
+#include "tools/call.h"
+
+/* Adds the tool's whole entry to the open array of tools/list. */
+void args_write_tool(struct buf *, const struct tool *);
+
+/* Sets call->args, in its arena, from JSON, which is empty for none. */
+int args_check(struct call *, struct span json) MUST_CHECK;
+
+/* By the name of one of the tool's parameters; VALUE_NULL when absent. */
+const struct value *args_get(const struct call *, const char *name);
+
+#endif

@@ -1,0 +1,49 @@
+/*
+ * One call, as a tool sees it.  A tool runs on a pool thread, top to bottom,
+ * and returns 0 with JSON in text, or -1 with the failure filled in.  db keeps
+ * the deadline, kills the SQL, and takes back connections and memory.
+ */
+#ifndef TOOLS_CALL_H
+#define TOOLS_CALL_H
+
+#include "conf/tool.h"
+#include "lib/failure.h"
+#include "sql/conn.h"
+
+struct call {
+	const struct conf *conf;
+	struct caller caller;
+	const struct role *role; /* NULL for mcpd's own look-ups */
+	const char *client;	 /* or "" */
+	const struct tool *tool;
+	struct value *args; /* checked, by each parameter's index */
+	struct arena arena;
+
+	struct buf text; /* at most conf->limits.reply bytes */
+	struct failure failure;
+	uint64_t rows; /* for the audit log */
+};
+
+enum call_use {
+	USE_STATEMENTS, /* our own and the operator's SQL; in autocommit */
+	USE_FREE_SQL	/* the caller's; clean, and scoped if narrowed */
+};
+
+/*
+ * The call's connection for this account and use, the same one if asked again;
+ * or NULL and the failure.  A transaction left open is rolled back.  If a
+ * pooled connection proves dead, db runs a tool that only reads once more,
+ * afresh.
+ */
+struct conn *call_connect(struct call *, const struct account *, enum call_use);
+
+/*
+ * Turns the connection's error into the failure, and returns -1.  For SQL that
+ * is not the caller's the detail goes to the log, under the statement if given.
+ */
+int call_sql_failed(struct call *, struct conn *, const struct statement *);
+
+/* Whether the call has timed out or been cancelled, for tools that loop. */
+bool call_abandoned(const struct call *);
+
+#endif
