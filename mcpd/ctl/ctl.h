@@ -1,0 +1,57 @@
+/*
+ * mcpctl: what its commands share.  It is a short-lived program, so whatever
+ * goes wrong in these functions is printed, and ends it with status 1.
+ */
+#ifndef CTL_CTL_H
+#define CTL_CTL_H
+
+#include <jansson.h>
+
+#include "conf/conf.h"
+
+struct command {
+	const char *name;
+	const char *usage; /* what follows the name; a line for each form */
+
+	/* argv[0] is the name, and getopt(3) is ready.  Gives the exit status.
+	 */
+	int (*run)(int argc, char **argv);
+};
+
+/* Each is in the file of its name. */
+extern const struct command audit_command, call_command, check_command,
+    grants_command, init_command, passwd_command, reload_command,
+    status_command, stdio_command, token_command, tools_command;
+
+/* -j: print one JSON value for a script, instead of text for a person. */
+extern bool ctl_json;
+
+/* Prints the running command's usage. */
+_Noreturn void ctl_usage(void);
+
+/* The config that -f and -D name, loaded once.  Its secrets are unread. */
+struct conf *ctl_conf(void);
+
+/* The same, for a command that reports errors itself: as conf_load(). */
+struct conf *ctl_try_conf(struct buf *errors);
+const char *ctl_conf_path(void);
+
+/* Sends the daemon a MSG_CTL_* request, and adds its answer to the buf. */
+void ctl_exchange(uint32_t type, struct span body, struct buf *answer);
+
+/* The same, with the answer parsed.  The caller has the reference. */
+json_t *ctl_ask(uint32_t type, struct span body);
+
+/* Prints a line with its control characters made visible. */
+void ctl_say(const char *, ...) PRINTF(1, 2);
+
+/* Prints a value as one line of JSON. */
+void ctl_print_json(const json_t *);
+
+/*
+ * Prints an array of objects as aligned columns, one for each key up to a NULL,
+ * or with -j as JSON.  Control characters are made visible, and null is "-".
+ */
+void ctl_table(const json_t *rows, const char *const keys[]);
+
+#endif
