@@ -1,0 +1,163 @@
+/*
+ * What the operator teaches the agent: instructions, the dictionary, sources,
+ * series, the journal and prompts.  Each entry has the roles that may know of
+ * it.  All of it lives in the config's arena.
+ */
+#ifndef CONF_KNOWLEDGE_H
+#define CONF_KNOWLEDGE_H
+
+#include "conf/statement.h"
+
+/* Characters.  With mcpd's own they stay under the 2,048 that clients keep. */
+#define INSTRUCTIONS_MAX 1300
+
+#define SERIES_KEYS_MAX 4
+
+/* An instruction or a caveat. */
+struct remark {
+	TAILQ_ENTRY(remark) entry;
+	struct where where;
+	const char *text;
+	roleset roles;
+};
+TAILQ_HEAD(remarks, remark);
+
+struct example {
+	TAILQ_ENTRY(example) entry;
+	const char *question;
+	struct statement *statement;
+	roleset roles;
+};
+
+/* A table or a column in a dictionary.  Any of its texts may be NULL. */
+struct term {
+	TAILQ_ENTRY(term) entry;
+	struct where where;
+	const char *name;
+	const char *meaning;
+	const char *unit;
+	const char *since; /* a date */
+	const char *caveat;
+	roleset roles;
+	TAILQ_HEAD(, term) columns; /* a table's */
+	struct remarks caveats;	    /* a table's */
+};
+
+struct dictionary {
+	TAILQ_ENTRY(dictionary) entry;
+	struct where where;
+	struct database *database;
+	roleset roles;
+	const char *about; /* or NULL */
+	struct remarks caveats;
+	TAILQ_HEAD(, example) examples;
+	TAILQ_HEAD(, term) tables;
+};
+
+/* Whose clock a source's times were read from. */
+enum feed_clock {
+	CLOCK_OF_SERVER, /* MySQL's session, as NOW() and TIMESTAMP give */
+	CLOCK_OF_UTC,
+	CLOCK_OF_ZONE /* the config's timezone */
+};
+
+/* A "source" block. */
+struct feed {
+	TAILQ_ENTRY(feed) entry;
+	struct where where;
+	const char *name;
+	const char *description; /* or NULL */
+	roleset roles;
+	struct database *database;
+	struct statement *statement;
+	const char *key; /* the column that tells sites apart, or NULL */
+	enum feed_clock clock;
+	unsigned lag;	       /* days that its data comes late */
+	unsigned stale_after;  /* seconds */
+	unsigned silent_after; /* days, or 0 for never */
+};
+
+enum combine {
+	COMBINE_SUM,
+	COMBINE_MEAN /* weighted */
+};
+
+struct series {
+	TAILQ_ENTRY(series) entry;
+	struct where where;
+	const char *name;
+	const char *description;
+	const char *unit;
+	roleset roles;
+	const struct feed *feed;
+	struct statement *statement;
+	enum combine combine;
+	const char
+	    *keys[SERIES_KEYS_MAX + 1]; /* widest first; ends with NULL */
+	unsigned lag;			/* days */
+	const char *since;		/* a date, or NULL */
+	unsigned sample; /* the least that a comparison can rest on */
+};
+
+/* Dated notes of what was changed. */
+struct journal {
+	struct where where;
+	roleset roles;
+	struct database *database;
+	struct statement *statement;
+	const char *key; /* or NULL */
+};
+
+struct prompt_argument {
+	TAILQ_ENTRY(prompt_argument) entry;
+	const char *name;
+	const char *description;
+	const char *fallback; /* NULL when it is required */
+	bool used;
+};
+
+/* A stretch of a prompt's text, then an argument's place unless that is NULL.
+ */
+struct prompt_piece {
+	TAILQ_ENTRY(prompt_piece) entry;
+	struct span text;
+	const struct prompt_argument *argument;
+};
+
+struct prompt {
+	TAILQ_ENTRY(prompt) entry;
+	struct where where;
+	const char *name;
+	const char *title; /* or NULL */
+	const char *description;
+	roleset roles;
+	TAILQ_HEAD(, prompt_argument) arguments;
+	TAILQ_HEAD(, prompt_piece) pieces;
+	const char *rules; /* or NULL */
+};
+
+struct knowledge {
+	const char *timezone; /* or NULL */
+	struct remarks instructions;
+	TAILQ_HEAD(, dictionary) dictionaries;
+	TAILQ_HEAD(, feed) feeds;
+	TAILQ_HEAD(, series) series;
+	struct journal *journal; /* or NULL */
+	TAILQ_HEAD(, prompt) prompts;
+};
+
+/* For knowledge_module: the readers of its statements, by file. */
+void dictionary_read(struct line *, void *conf);
+void feed_read(struct line *, void *conf);
+void series_read(struct line *, void *conf);
+void journal_read(struct line *, void *conf);
+void prompts_read(struct line *, void *conf);
+
+/* What those share: "[allow role ...]", "text [allow role ...]" and a date. */
+roleset line_allow(struct line *);
+void line_remark(struct line *, struct remarks *);
+const char *line_date(struct line *);
+
+bool series_has_key(const struct series *, const char *name);
+
+#endif
