@@ -13,19 +13,40 @@ enum part_kind {
 	PART_PREDICATE /* :scope(column) or :search_parameter(column) */
 };
 
+/* Where a value stands, as far as that limits what it may be. */
+enum part_place {
+	PLACE_OTHER,
+	PLACE_IN,      /* IN (:name) */
+	PLACE_IS_NULL, /* :name IS NULL, or IS NOT NULL */
+	PLACE_LIMIT    /* LIMIT :name, or its offset */
+};
+
 struct part {
 	enum part_kind kind;
 	struct span text;   /* as written, within the statement's */
 	const char *name;   /* what follows the colon, with any ".column" */
 	const char *column; /* a predicate's, as written */
+	enum part_place place;
+
+	/* In a tool, once tool_module has checked it; either may be NULL. */
+	const struct param *param;     /* that it names: a search's, too */
+	const struct section *section; /* of :section.column */
+};
+
+enum statement_effect {
+	EFFECT_READS,
+	EFFECT_ADDS,   /* a plain INSERT */
+	EFFECT_ALTERS, /* may change or remove rows */
+	EFFECT_OTHER   /* DDL, SET, CALL and the like, which nothing accepts */
 };
 
 struct statement {
 	TAILQ_ENTRY(statement) entry;
 	struct where where;
-	const char *sql;
+	const char *sql; /* without a last ";" or comment */
 	struct part *parts;
 	size_t count;
+	enum statement_effect effect;
 
 	/* For its maker to set before its module's check returns. */
 	const char *owner; /* "tool NAME", for logs and the SQL's comment */

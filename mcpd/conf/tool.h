@@ -26,7 +26,9 @@ struct param {
 	const char *description;
 	enum param_type type;
 	bool list;
-	bool optional;	       /* also when it has a default */
+	bool optional;	  /* also when it has a default */
+	size_t min_items; /* of a list */
+	size_t max_items;
 	struct value fallback; /* the default, or VALUE_NULL */
 	const char *min;       /* in decimal: a value, or a string's length */
 	const char *max;       /* either is NULL for the type's own */
@@ -53,6 +55,8 @@ struct tool {
 	size_t param_count;
 	bool write;
 	bool destructive;
+	bool preload; /* the client is asked to show it to the model at once */
+	struct declared *declared; /* conf/declared.h; NULL for a built-in */
 };
 
 /*
@@ -65,6 +69,9 @@ struct tool *tool_add_builtin(
 /* Adds a required parameter, for the caller to adjust. */
 struct param *tool_add_param(struct conf *, struct tool *, const char *name,
     enum param_type, const char *description);
+
+/* The parameter of that name, or NULL. */
+const struct param *tool_param(const struct tool *, const char *name);
 
 /* The tool of that name if this caller may call it, or NULL. */
 const struct tool *tool_find(

@@ -8,6 +8,12 @@
 
 #include "lib/buf.h"
 
+/*
+ * The calls that a table remembers, or its rate's count if that is more.  A
+ * full table makes every key wait until its oldest call has left the window.
+ */
+#define RATE_CALLS_MAX 250000
+
 struct rate {
 	uint32_t count; /* 0: no limit */
 	uint32_t seconds;
