@@ -38,10 +38,14 @@ enum call_use {
 struct conn *call_connect(struct call *, const struct account *, enum call_use);
 
 /*
- * Turns the connection's error into the failure, and returns -1.  For SQL that
- * is not the caller's the detail goes to the log, under the statement if given.
+ * Turns the connection's error into the failure, and returns -1.  The detail
+ * goes to the log, under the statement if one is given.  A write that lost its
+ * connection is told that its outcome is unknown.
  */
 int call_sql_failed(struct call *, struct conn *, const struct statement *);
+
+/* The same for the caller's own SQL, who gets the detail. */
+int call_query_failed(struct call *, struct conn *);
 
 /* Whether the call has timed out or been cancelled, for tools that loop. */
 bool call_abandoned(const struct call *);

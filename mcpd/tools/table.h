@@ -7,6 +7,9 @@
 
 #include "sql/conn.h"
 
+/* The least room that a table can keep to, besides any reserve. */
+#define TABLE_ROOM_MIN 640
+
 /* Strings for a "warnings" array, without repeats and bounded.  Zero it. */
 struct warnings {
 	char json[1536];
@@ -24,6 +27,14 @@ int warnings_fetch(struct warnings *, struct conn *) MUST_CHECK;
 bool cell_write(
     struct buf *, const struct column *, struct span cell, size_t room);
 
+enum table_cut {
+	TABLE_WHOLE,
+	TABLE_CUT_ROWS,
+	TABLE_CUT_BYTES,
+	TABLE_CUT_COLUMNS /* not even their names fit */
+};
+
+/* The caller may set reserve and extra after table_begin(). */
 struct table {
 	struct buf *out;
 	const struct column *columns;
@@ -31,9 +42,14 @@ struct table {
 	uint64_t max_rows;
 	size_t max_len; /* that out may have once the table has ended */
 	size_t reserve; /* of that, to keep for a cursor */
+	size_t extra;	/* last columns, whose values the caller adds */
 	uint64_t rows;	/* kept so far */
 	bool truncated;
 	struct warnings warnings;
+
+	enum table_cut cut;
+	size_t room; /* that there was at the start */
+	size_t rows_start;
 	size_t row_start;
 };
 
@@ -48,6 +64,9 @@ void table_begin(struct table *, struct buf *, const struct column *,
 bool table_row(struct table *, const struct span *cells);
 bool table_row_open(struct table *, const struct span *cells);
 bool table_row_close(struct table *);
+
+/* The length that out may reach by the end of a row. */
+size_t table_row_limit(const struct table *);
 
 /* next_cursor may be NULL. */
 void table_end(struct table *, const char *next_cursor);
