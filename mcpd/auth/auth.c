@@ -1,0 +1,126 @@
+#include <inttypes.h>
+
+#include "auth/auth.h"
+#include "auth/gate.h"
+#include "lib/child.h"
+#include "lib/jsonw.h"
+#include "lib/log.h"
+#include "lib/sandbox.h"
+
+struct auth auth;
+
+static const struct {
+	const char *name;
+	const char *help;
+} tally_names[TALLIES] = {
+	[TALLY_UNAUTHORIZED] = { "unauthorized",
+	    "Requests whose credential was no good." },
+	[TALLY_UNCHECKED] = { "unchecked",
+	    "Requests whose caller could not be checked." },
+	[TALLY_DENIED] = { "denied",
+	    "Calls of a tool that is unknown or not the caller's." },
+	[TALLY_RATE_LIMITED] = { "rate_limited",
+	    "Calls refused by the caller's or the server's rate." },
+	[TALLY_SIGNINS] = { "signins", "Sign-ins completed." },
+	[TALLY_SIGNINS_REFUSED] = { "signins_refused", "Sign-ins refused." },
+	[TALLY_REFRESHES] = { "refreshes", "Refresh tokens redeemed." },
+	[TALLY_REVOCATIONS] = { "revocations",
+	    "Sign-ins and service tokens revoked." },
+	[TALLY_REGISTRATIONS] = { "registrations", "Clients registered." },
+};
+
+static uint64_t tallies[TALLIES];
+static struct event *metrics_timer; /* NULL unless they are wanted */
+
+void
+auth_tally(enum tally tally)
+{
+	static const struct timeval soon = { 0, 250000 };
+
+	tallies[tally]++;
+	if (metrics_timer != NULL && !evtimer_pending(metrics_timer, NULL) &&
+	    evtimer_add(metrics_timer, &soon) == -1)
+		fatalx("evtimer_add");
+}
+
+static void
+send_metrics(UNUSED evutil_socket_t fd, UNUSED short what, UNUSED void *arg)
+{
+	struct buf text = { 0 };
+
+	for (size_t i = 0; i < TALLIES; i++) {
+		const char *name = tally_names[i].name;
+
+		buf_printf(&text,
+		    "# HELP mcpd_auth_%s_total %s\n"
+		    "# TYPE mcpd_auth_%s_total counter\n"
+		    "mcpd_auth_%s_total %" PRIu64 "\n",
+		    name, tally_names[i].help, name, name, tallies[i]);
+	}
+	imsg_send(auth.net, MSG_METRICS, 0, buf_span(&text));
+	buf_free(&text);
+}
+
+static void
+add_status(struct buf *json)
+{
+	for (size_t i = 0; i < TALLIES; i++)
+		jw_uint(json, tally_names[i].name, tallies[i]);
+}
+
+static const struct imsg_rule from_net[] = {
+	{ MSG_REQUEST, MSG_CALL_MAX, gate_request },
+	{ MSG_CANCEL, 0, gate_cancel },
+	{ 0 },
+};
+
+static const struct imsg_rule from_db[] = {
+	{ 0 },
+};
+
+static const struct imsg_rule from_writer[] = {
+	{ 0 },
+};
+
+static struct imsg_chan *
+open_peer(const struct child *child, enum proc peer, const struct imsg_rule *in)
+{
+	return imsg_open(
+	    child->base, child->peers[peer], in, child_peer_lost, NULL);
+}
+
+static void
+open_peers(const struct child *child)
+{
+	auth.net = open_peer(child, PROC_NET, from_net);
+	auth.db = open_peer(child, PROC_DB, from_db);
+	imsg_feeds(auth.net, auth.db);
+	if (child->peers[PROC_WRITER] != -1) {
+		auth.writer = open_peer(child, PROC_WRITER, from_writer);
+		imsg_feeds(auth.net, auth.writer);
+	}
+}
+
+void
+auth_main(void)
+{
+	static const struct child_ops ops = { .status = add_status };
+	struct child *child = child_start(PROC_AUTH, &ops);
+
+	auth.conf = child->conf;
+	auth.signin = child->conf->signin;
+	auth.base = child->base;
+	auth.parent = child->parent;
+
+	sandbox_enter(0);
+
+	gate_init();
+	open_peers(child);
+	if (conf_wants_metrics(auth.conf)) {
+		metrics_timer =
+		    xcheck(evtimer_new(auth.base, send_metrics, NULL));
+		send_metrics(-1, 0, NULL);
+	}
+	child_ready();
+	child_run();
+}

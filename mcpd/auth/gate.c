@@ -1,0 +1,282 @@
+#include <stdlib.h>
+
+#include "auth/auth.h"
+#include "auth/bearer.h"
+#include "auth/gate.h"
+#include "conf/tool.h"
+#include "lib/audit.h"
+
+#define UNCHECKED_RETRY 5 /* seconds */
+#define UNCHECKED_MESSAGE                                                   \
+	"mcpd cannot check who you are just now. You are still signed in; " \
+	"try again in a few seconds."
+
+/* A request whose caller is still being checked. */
+struct held {
+	struct waiter waiter;
+	uint64_t id;
+	struct buf body;
+	struct msg_request request;
+};
+
+static struct map held_by_id;
+static struct rate_table *caller_rates, *server_rate;
+
+/* Kept between calls, so that passing one on allocates nothing. */
+static struct buf packed, json;
+
+void
+gate_init(void)
+{
+	caller_rates = rate_table_new(auth.conf->limits.caller);
+	server_rate = rate_table_new(auth.conf->limits.server);
+}
+
+/* Sends what has been put in json. */
+static void
+reply(uint64_t id, enum reply_kind kind)
+{
+	buf_truncate(&packed, 0);
+	msg_reply_pack(&packed, &(struct msg_reply){ kind, buf_span(&json) });
+	imsg_send(auth.net, MSG_REPLY, id, buf_span(&packed));
+	buf_truncate(&json, 0);
+}
+
+static void
+refuse_stranger(uint64_t id, const struct msg_request *request, const char *why)
+{
+	auth_tally(TALLY_UNAUTHORIZED);
+	audit_stranger(why, &request->address);
+	reply(id, REPLY_UNAUTHORIZED);
+}
+
+static void
+refuse_unchecked(uint64_t id, const struct msg_request *request,
+    const struct identity *identity)
+{
+	struct msg_call call = { request->ask,
+		{ .name = identity->name,
+		    .role = "",
+		    .address = request->address,
+		    .door = identity->door } };
+	struct failure failure = { 0 };
+
+	auth_tally(TALLY_UNCHECKED);
+	if (identity->name[0] == '\0')
+		audit_stranger("token not checked", &request->address);
+	else
+		audit_refusal(id, &call, failure_names[FAIL_RETRIABLE]);
+
+	if (request->ask.method != MCP_TOOLS_CALL) {
+		mcp_error(&json, RPC_INTERNAL_ERROR, UNCHECKED_MESSAGE);
+		reply(id, REPLY_ERROR);
+		return;
+	}
+	fail(&failure, FAIL_RETRIABLE, UNCHECKED_MESSAGE);
+	failure.retry_after = UNCHECKED_RETRY;
+	failure_result(&json, &failure);
+	reply(id, REPLY_RESULT);
+}
+
+/* Counts a call against both limits, or against neither. */
+static int
+count_call(const struct caller *caller, struct failure *failure)
+{
+	const struct limits *limits = &auth.conf->limits;
+	struct span name = span_of(caller->name), all = SPAN("");
+	int64_t now = now_us();
+	unsigned own = rate_wait(caller_rates, name, now);
+	unsigned shared = rate_wait(server_rate, all, now);
+	struct rate rate = own >= shared ? limits->caller : limits->server;
+
+	if (own == 0 && shared == 0) {
+		rate_count(caller_rates, name, now);
+		rate_count(server_rate, all, now);
+		return 0;
+	}
+	*failure = (struct failure){ 0 };
+	fail(failure, FAIL_RATE_LIMITED,
+	    "%s may make %u calls in %u seconds. Wait %u seconds, then call "
+	    "again.",
+	    own >= shared ? "Each caller" : "All callers together", rate.count,
+	    rate.seconds, MAXIMUM(own, shared));
+	failure->retry_after = MAXIMUM(own, shared);
+	return -1;
+}
+
+static void
+pass_on(struct imsg_chan *next, uint64_t id, const struct msg_call *call)
+{
+	buf_truncate(&packed, 0);
+	msg_call_pack(&packed, call);
+	imsg_send(next, MSG_CALL, id, buf_span(&packed));
+}
+
+static void
+admit(uint64_t id, const struct msg_call *call, const struct role *role)
+{
+	const struct tool *tool;
+	struct failure failure;
+
+	if (call->ask.method == MCP_ADMIT) {
+		reply(id, REPLY_ADMITTED);
+		return;
+	}
+	if (call->ask.method != MCP_TOOLS_CALL) {
+		pass_on(auth.db, id, call);
+		return;
+	}
+	tool =
+	    tool_find(auth.conf, call->ask.name, role, call->caller.may_write);
+	if (tool == NULL) {
+		auth_tally(TALLY_DENIED);
+		audit_refusal(id, call, failure_names[FAIL_PERMISSION]);
+		mcp_unknown_tool(&json, call->ask.name);
+		reply(id, REPLY_ERROR);
+	} else if (count_call(&call->caller, &failure) == -1) {
+		auth_tally(TALLY_RATE_LIMITED);
+		audit_refusal(id, call, failure_names[failure.type]);
+		failure_result(&json, &failure);
+		reply(id, REPLY_RESULT);
+	} else
+		pass_on(tool->write ? auth.writer : auth.db, id, call);
+}
+
+static void
+admit_trusted(
+    uint64_t id, const struct msg_request *request, const struct trust *trust)
+{
+	struct addr_text address;
+	struct msg_call call = { request->ask,
+		{ .name = trust->person,
+		    .person = trust->person,
+		    .role = trust->role->name,
+		    .address = request->address,
+		    .door = DOOR_TRUST,
+		    .may_write = trust->write } };
+
+	if (trust->person == NULL) {
+		address = addr_text(&request->address);
+		call.caller.name = address.s;
+	}
+	admit(id, &call, trust->role);
+}
+
+static void
+admit_bearer(uint64_t id, const struct msg_request *request,
+    const struct identity *identity)
+{
+	struct msg_call call = { request->ask,
+		{ .name = identity->name,
+		    .person = *identity->person ? identity->person : NULL,
+		    .role = identity->role->name,
+		    .address = request->address,
+		    .door = identity->door,
+		    .may_write = identity->may_write } };
+
+	admit(id, &call, identity->role);
+}
+
+/* False if the request must wait.  After a failed wait it may not again. */
+static bool
+decide(uint64_t id, const struct msg_request *request, struct waiter *waiter,
+    bool wait_failed)
+{
+	struct identity identity;
+
+	switch (bearer_identify(request->token, &identity, waiter)) {
+	case VERDICT_GOOD:
+		admit_bearer(id, request, &identity);
+		break;
+	case VERDICT_BAD:
+		refuse_stranger(id, request, identity.fault);
+		break;
+	case VERDICT_WAIT:
+		if (!wait_failed)
+			return false;
+		/* FALLTHROUGH */
+	case VERDICT_UNCHECKED:
+		refuse_unchecked(id, request, &identity);
+		break;
+	}
+	return true;
+}
+
+static void
+release(struct held *held)
+{
+	map_remove(&held_by_id, MAP_KEY(held->id));
+	buf_wipe(&held->body);
+	free(held);
+}
+
+/* Starts again from the token, which may have been revoked meanwhile. */
+static void
+resume(void *arg, bool answered)
+{
+	struct held *held = arg;
+
+	if (decide(held->id, &held->request, answered ? &held->waiter : NULL,
+		!answered))
+		release(held);
+}
+
+static bool
+hold(const struct imsg *imsg)
+{
+	struct held *held;
+
+	if (map_get(&held_by_id, MAP_KEY(imsg->id)) != NULL)
+		return false;
+	held = xcalloc(1, sizeof(*held));
+	held->id = imsg->id;
+	held->waiter = (struct waiter){ .resume = resume, .arg = held };
+	buf_add_span(&held->body, imsg->body);
+	map_put(&held_by_id, MAP_KEY(held->id), held);
+	if (!msg_request_unpack(buf_span(&held->body), &held->request)) {
+		release(held);
+		return false;
+	}
+	resume(held, true);
+	return true;
+}
+
+bool
+gate_request(UNUSED void *arg, const struct imsg *imsg)
+{
+	struct msg_request request;
+	const struct trust *trust;
+
+	if (!msg_request_unpack(imsg->body, &request))
+		return false;
+	/* A token outranks the address, and so does a bad one. */
+	if (request.token != NULL)
+		return decide(imsg->id, &request, NULL, false) || hold(imsg);
+	if (request.trust == 0) {
+		refuse_stranger(imsg->id, &request, "no credential");
+		return true;
+	}
+	/* The audit log must not show a rule's rights at an address outside. */
+	if ((trust = conf_trust(auth.conf, request.trust)) == NULL ||
+	    !addr_within(&request.address, &trust->net, trust->prefix))
+		return false;
+	admit_trusted(imsg->id, &request, trust);
+	return true;
+}
+
+bool
+gate_cancel(UNUSED void *arg, const struct imsg *imsg)
+{
+	struct held *held = map_get(&held_by_id, MAP_KEY(imsg->id));
+
+	if (held != NULL) {
+		wait_cancel(&held->waiter);
+		release(held);
+		return true;
+	}
+	/* Replies do not pass here, so there is no record of who has it. */
+	imsg_send(auth.db, MSG_CANCEL, imsg->id, SPAN(""));
+	if (auth.writer != NULL)
+		imsg_send(auth.writer, MSG_CANCEL, imsg->id, SPAN(""));
+	return true;
+}

@@ -1,0 +1,15 @@
+/*
+ * The gate that every call passes: who asks, whether their role has the tool,
+ * and whether they ask too often.
+ */
+#ifndef AUTH_GATE_H
+#define AUTH_GATE_H
+
+#include "lib/imsg.h"
+
+void gate_init(void);
+
+bool gate_request(void *, const struct imsg *); /* MSG_REQUEST */
+bool gate_cancel(void *, const struct imsg *);	/* MSG_CANCEL */
+
+#endif

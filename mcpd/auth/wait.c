@@ -1,0 +1,31 @@
+#include <stddef.h>
+
+#include "auth/wait.h"
+
+void
+wait_in(struct wait_queue *queue, struct waiter *waiter)
+{
+	LIST_INSERT_HEAD(queue, waiter, entry);
+}
+
+void
+wait_cancel(struct waiter *waiter)
+{
+	LIST_REMOVE(waiter, entry);
+}
+
+void
+wait_end(struct wait_queue *queue, bool answered)
+{
+	struct wait_queue due = { NULL };
+	struct waiter *waiter;
+
+	while ((waiter = LIST_FIRST(queue)) != NULL) {
+		wait_cancel(waiter);
+		wait_in(&due, waiter);
+	}
+	while ((waiter = LIST_FIRST(&due)) != NULL) {
+		wait_cancel(waiter);
+		waiter->resume(waiter->arg, answered);
+	}
+}

@@ -1,0 +1,28 @@
+/*
+ * Waiting for an answer that several may need at once.  A waiter belongs to
+ * whoever waits, and is in at most one queue.  A zeroed queue is empty.
+ */
+#ifndef AUTH_WAIT_H
+#define AUTH_WAIT_H
+
+#include <sys/queue.h>
+
+#include <stdbool.h>
+
+struct waiter {
+	LIST_ENTRY(waiter) entry;
+	void (*resume)(void *arg, bool answered);
+	void *arg;
+};
+
+LIST_HEAD(wait_queue, waiter);
+
+void wait_in(struct wait_queue *, struct waiter *);
+
+/* For a waiter that is in a queue. */
+void wait_cancel(struct waiter *);
+
+/* Resumes those who wait now, oldest first.  They may wait again. */
+void wait_end(struct wait_queue *, bool answered);
+
+#endif

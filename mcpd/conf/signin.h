@@ -1,0 +1,81 @@
+/*
+ * Signing in: the provider, the people and the OAuth clients.  conf->signin is
+ * NULL unless there is an oidc block or a person with a password.
+ */
+#ifndef CONF_SIGNIN_H
+#define CONF_SIGNIN_H
+
+#include "conf/conf.h"
+
+#define PERSON_NAME_MAX 254
+#define CLIENT_ID_MAX 512
+#define CLIENT_NAME_MAX 80 /* characters */
+#define REDIRECT_MAX 512
+
+struct domain {
+	TAILQ_ENTRY(domain) entry;
+	const char *name; /* in lower case */
+	bool by_address;  /* the address's end decides, not the hd claim */
+};
+
+struct oidc {
+	struct where where;
+	const char *issuer;
+	const char *name;      /* as people know the provider */
+	const char *client;    /* or NULL: mcpd signs no one in through it */
+	struct secret *secret; /* or NULL */
+	struct secret *ca;     /* or NULL for the system's */
+	const char *audience;  /* of the access tokens to accept, or NULL */
+	TAILQ_HEAD(, domain) domains;
+};
+
+struct person {
+	TAILQ_ENTRY(person) entry;
+	struct where where;
+	const char *name; /* as person_name_fold() leaves it */
+	const struct role *role;
+	struct secret *password; /* a crypt(3) hash, or NULL */
+};
+
+/* One that is registered here, or else the address of its metadata. */
+struct known_client {
+	TAILQ_ENTRY(known_client) entry;
+	const char *id;
+	bool document;
+	struct secret *ca; /* a document's, or NULL */
+	const char *name;
+	struct secret *secret; /* or NULL */
+	const char *redirects; /* with spaces between */
+};
+
+struct signin {
+	struct where where; /* of the line that turned it on */
+	struct oidc *oidc;  /* or NULL */
+	TAILQ_HEAD(, person) people;
+	struct map people_by_name;
+	bool passwords; /* someone has one */
+
+	TAILQ_HEAD(, known_client) clients;
+	bool documents; /* some client is one */
+	bool registration;
+	const char *redirects; /* beside loopback, with spaces between */
+
+	unsigned access_seconds;
+	unsigned refresh_seconds; /* unused */
+	unsigned signin_seconds;  /* however much it is used */
+};
+
+/*
+ * Puts a name in lower case.  False unless it is printable ASCII without
+ * spaces: MySQL's collations would hold other names equal that are not.
+ */
+bool person_name_fold(char *) MUST_CHECK;
+
+/* Whether mcpd is an authorization server, not only a taker of JWTs. */
+bool signin_issues_tokens(const struct signin *);
+
+/* Each gives NULL if there is none. */
+const struct person *signin_person(const struct signin *, const char *name);
+const struct known_client *signin_client(const struct signin *, const char *id);
+
+#endif
