@@ -5,11 +5,27 @@
 #include "tools/run.h"
 
 /*
- * Adds the SQL for a PART_PREDICATE, of a scope or a search parameter.  It may
- * run SQL of its own, so no result may be open.
+ * Comes before a statement runs, and fails if it reads a view that would take
+ * the caller round a scope.  It may run SQL of its own, so no result may be
+ * open.
+ */
+int statement_permit(struct call *, const struct statement *) MUST_CHECK;
+
+/*
+ * Adds the SQL for a PART_PREDICATE: :scope(column), :search(column) or
+ * :search.snippet(column).  It too may run SQL of its own.
  */
 int predicate_expand(struct call *, const struct statement *,
     const struct part *, struct bound_sql *) MUST_CHECK;
+
+/* Checks the argument of a search parameter. */
+int search_check(
+    const struct param *, struct span, struct failure *) MUST_CHECK;
+
+/* For the description of a search parameter. */
+#define SEARCH_HELP                                                          \
+	"Every word must occur, as part of the text and in any case; write " \
+	"\"a phrase\" in quotes, and -word to leave out."
 
 /*
  * Makes a narrowed account's new connection ready for this call's free SQL:
@@ -17,5 +33,16 @@ int predicate_expand(struct call *, const struct statement *,
  */
 int narrow_prepare(
     struct call *, struct conn *, const struct account *) MUST_CHECK;
+
+/*
+ * These compare a live database with the config.  Each adds a line to findings
+ * for each fault, with its fix, and returns how many it added.
+ * visibility_check() is for the scopes, the views that statements read and the
+ * ngram indexes.  narrow_check() needs the account's key to have been read.
+ */
+unsigned visibility_check(const struct conf *, const struct database *,
+    struct conn *reader, struct buf *findings);
+unsigned narrow_check(const struct conf *, const struct account *,
+    struct conn *narrowed, struct conn *reader, struct buf *findings);
 
 #endif

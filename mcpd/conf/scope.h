@@ -1,0 +1,104 @@
+/*
+ * How far each role reaches, as the config has it: scopes hide rows, and a
+ * narrowed account's sight hides tables and columns.  Names of tables and
+ * columns match in any ASCII case.  All of it lives in the config's arena.
+ */
+#ifndef CONF_SCOPE_H
+#define CONF_SCOPE_H
+
+#include "conf/statement.h"
+
+#define SCOPES_MAX 64
+#define SCOPE_KEYS_MAX 10000 /* for one person */
+#define SCOPE_KEY_BYTES 255
+
+/* A set of scopes: each scope's bit. */
+typedef uint64_t scopeset;
+
+/* A column that holds a scope's keys. */
+struct cover {
+	TAILQ_ENTRY(cover) entry;
+	const struct scope *scope;
+	const char *table;
+	const char *column;
+};
+
+struct scope {
+	TAILQ_ENTRY(scope) entry;
+	struct where where;
+	const char *name;
+	scopeset bit;
+	struct database *database;
+	struct statement *statement;
+	roleset exempt;
+};
+
+/* A column that the operator says has an ngram FULLTEXT index. */
+struct ngram {
+	TAILQ_ENTRY(ngram) entry;
+	struct where where;
+	const struct database *database;
+	const char *table;
+	const char *column;
+};
+
+struct scopes {
+	TAILQ_HEAD(, scope) list;
+	TAILQ_HEAD(, cover) covers;
+	TAILQ_HEAD(, ngram) ngrams;
+
+	/* Filled in by coverage_module. */
+	struct map reads;   /* from a statement's address to its struct reads */
+	struct map indexed; /* from a search predicate's to its struct ngram */
+};
+
+/* One table of a "see" line. */
+struct seen {
+	TAILQ_ENTRY(seen) entry;
+	struct where where;
+	const char *table;
+	bool only; /* the columns are those shown, not those hidden */
+	const char **columns; /* ending with NULL */
+};
+
+struct sight {
+	TAILQ_HEAD(, seen) tables;
+	struct map by_name;	    /* in lower case */
+	const char *private_schema; /* what the views need and nobody sees */
+	const char *definer;	    /* the locked account that owns them */
+};
+
+/* Reads the { see ... } block that is next, and sets sight and schema. */
+void sight_read(struct line *, struct account *);
+
+/* Checks every narrowed account against the scopes; scope_module calls it. */
+void sight_check(struct conf *);
+
+/* NULL if the narrowed account does not see the table. */
+const struct seen *sight_table(const struct account *, const char *table);
+bool seen_has_column(const struct seen *, const char *column);
+
+/*
+ * Whether the account's free SQL may see a column, or with NULL the table.  An
+ * account that is not narrowed is left to its grants, and so gives true.
+ */
+bool account_sees(
+    const struct account *, const char *table, const char *column);
+
+const struct scope *scope_find(const struct conf *, const char *name);
+
+/* The scopes that at least one of these roles is not exempt from. */
+scopeset scopes_binding(const struct conf *, roleset);
+
+bool cover_is_on(const struct cover *, const char *schema, const char *table);
+scopeset scopes_covering(
+    const struct conf *, const char *schema, const char *table);
+
+/* Whether a scope hides rows of the table from any of these roles. */
+bool table_is_scoped(
+    const struct conf *, const struct database *, roleset, const char *table);
+
+/* The first scope of a set that is not empty. */
+const struct scope *scopes_first(const struct conf *, scopeset);
+
+#endif
