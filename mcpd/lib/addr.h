@@ -9,7 +9,7 @@
 #include "lib/buf.h"
 
 struct addr {
-	uint8_t family;	   /* AF_INET or AF_INET6 */
+	uint8_t family;	   /* AF_INET, AF_INET6, or zero for "local" */
 	uint8_t bytes[16]; /* the unused ones are zero */
 };
 

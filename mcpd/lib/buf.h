@@ -34,6 +34,7 @@ bool span_equal(struct span, struct span);
 bool span_is(struct span, const char *);
 bool span_is_nocase(struct span, const char *);
 bool span_starts(struct span, const char *);
+bool span_ends(struct span, const char *);
 bool span_has(struct span, char);
 
 /* Takes from *rest up to the next separator, and drops the separator. */

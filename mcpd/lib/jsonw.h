@@ -23,6 +23,8 @@ void jw_uint(struct buf *, const char *key, uint64_t);
 void jw_string(struct buf *, const char *key, const char *); /* NULL is null */
 void jw_span(struct buf *, const char *key, struct span);
 void jw_printf(struct buf *, const char *key, const char *, ...) PRINTF(3, 4);
+void jw_vprintf(struct buf *, const char *key, const char *, va_list)
+    PRINTF(3, 0);
 
 /* Rounded to so many decimals, less trailing zeros; null unless finite. */
 void jw_fixed(struct buf *, const char *key, double, int decimals);

@@ -4,6 +4,7 @@
 
 #include "lib/buf.h"
 
+#define UTF8_BOM "\xef\xbb\xbf"
 #define UTF8_REPLACEMENT "\xef\xbf\xbd"
 
 /* The size of the first character, or 0 if there is no whole one. */
@@ -19,5 +20,9 @@ struct span utf8_cut(struct span, size_t bytes);
 
 /* For logs and terminals: controls and stray bytes become \xNN or \uNNNN. */
 void utf8_add_visible(struct buf *, struct span);
+
+/* The same for one character, taken from *rest; gives the bytes put in out. */
+#define UTF8_VISIBLE_SIZE 7
+size_t utf8_visible(struct span *rest, char out[static UTF8_VISIBLE_SIZE]);
 
 #endif

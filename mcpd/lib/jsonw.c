@@ -1,0 +1,213 @@
+#include <math.h>
+#include <string.h>
+
+#include "lib/jsonw.h"
+#include "lib/utf8.h"
+
+/* The most bytes that one character of a string becomes. */
+#define ESCAPE_MAX 6
+#define STRING_STEP 4096
+
+static char *
+put_control(char *out, unsigned char c)
+{
+	static const char hex[] = "0123456789abcdef";
+
+	*out++ = '\\';
+	if (c == '\n' || c == '\r' || c == '\t') {
+		*out++ = (char)(c == '\n' ? 'n' : c == '\r' ? 'r' : 't');
+		return out;
+	}
+	*out++ = 'u';
+	*out++ = '0';
+	*out++ = '0';
+	*out++ = hex[c >> 4];
+	*out++ = hex[c & 0xf];
+	return out;
+}
+
+/*
+ * Escapes the characters that start in the first len bytes of s, and gives the
+ * bytes that they took.  Every byte of every result comes through here twice,
+ * so room is reserved once and not checked for each byte.
+ */
+static size_t
+add_escaped(struct buf *b, struct span s, size_t len)
+{
+	char *start = buf_reserve(b, len * ESCAPE_MAX), *out = start;
+	size_t i = 0, size;
+	uint32_t code_point;
+	unsigned char c;
+
+	while (i < len) {
+		c = (unsigned char)s.p[i];
+		if (c >= 0x20 && c < 0x80) {
+			*out = '\\';
+			out += c == '"' || c == '\\';
+			*out++ = s.p[i++];
+		} else if (c < 0x20) {
+			out = put_control(out, c);
+			i++;
+		} else if ((size = utf8_decode(span_skip(s, i), &code_point))) {
+			memcpy(out, s.p + i, size);
+			out += size;
+			i += size;
+		} else {
+			memcpy(out, UTF8_REPLACEMENT, sizeof(UTF8_REPLACEMENT));
+			out += sizeof(UTF8_REPLACEMENT) - 1;
+			i++;
+		}
+	}
+	buf_commit(b, (size_t)(out - start));
+	return i;
+}
+
+static void
+add_string(struct buf *b, struct span s)
+{
+	buf_addc(b, '"');
+	while (s.len > 0)
+		s = span_skip(
+		    s, add_escaped(b, s, MINIMUM(s.len, STRING_STEP)));
+	buf_addc(b, '"');
+}
+
+static void
+add_comma(struct buf *b)
+{
+	char last = b->len > 0 ? b->data[b->len - 1] : '[';
+
+	if (last != '[' && last != '{' && last != ':')
+		buf_addc(b, ',');
+}
+
+void
+jw_key(struct buf *b, struct span key)
+{
+	add_comma(b);
+	add_string(b, key);
+	buf_addc(b, ':');
+}
+
+static void
+begin_value(struct buf *b, const char *key)
+{
+	if (key != NULL)
+		jw_key(b, span_of(key));
+	else
+		add_comma(b);
+}
+
+void
+jw_raw(struct buf *b, const char *key, struct span json)
+{
+	begin_value(b, key);
+	buf_add_span(b, json);
+}
+
+void
+jw_object(struct buf *b, const char *key)
+{
+	jw_raw(b, key, SPAN("{"));
+}
+
+void
+jw_object_end(struct buf *b)
+{
+	buf_addc(b, '}');
+}
+
+void
+jw_array(struct buf *b, const char *key)
+{
+	jw_raw(b, key, SPAN("["));
+}
+
+void
+jw_array_end(struct buf *b)
+{
+	buf_addc(b, ']');
+}
+
+void
+jw_null(struct buf *b, const char *key)
+{
+	jw_raw(b, key, SPAN("null"));
+}
+
+void
+jw_bool(struct buf *b, const char *key, bool value)
+{
+	jw_raw(b, key, value ? SPAN("true") : SPAN("false"));
+}
+
+void
+jw_int(struct buf *b, const char *key, int64_t n)
+{
+	jw_raw(b, key, n < 0 ? SPAN("-") : SPAN(""));
+	buf_add_u64(b, n < 0 ? -(uint64_t)n : (uint64_t)n);
+}
+
+void
+jw_uint(struct buf *b, const char *key, uint64_t n)
+{
+	begin_value(b, key);
+	buf_add_u64(b, n);
+}
+
+void
+jw_span(struct buf *b, const char *key, struct span s)
+{
+	begin_value(b, key);
+	add_string(b, s);
+}
+
+void
+jw_string(struct buf *b, const char *key, const char *s)
+{
+	if (s != NULL)
+		jw_span(b, key, span_of(s));
+	else
+		jw_null(b, key);
+}
+
+void
+jw_vprintf(struct buf *b, const char *key, const char *fmt, va_list ap)
+{
+	struct buf text = { 0 };
+
+	buf_vprintf(&text, fmt, ap);
+	jw_span(b, key, buf_span(&text));
+	buf_free(&text);
+}
+
+void
+jw_printf(struct buf *b, const char *key, const char *fmt, ...)
+{
+	va_list ap;
+
+	va_start(ap, fmt);
+	jw_vprintf(b, key, fmt, ap);
+	va_end(ap);
+}
+
+void
+jw_fixed(struct buf *b, const char *key, double value, int decimals)
+{
+	size_t start, len;
+
+	if (!isfinite(value)) {
+		jw_null(b, key);
+		return;
+	}
+	begin_value(b, key);
+	start = b->len;
+	buf_printf(b, "%.*f", decimals, value);
+	for (len = b->len; decimals > 0 && b->data[len - 1] == '0'; len--)
+		continue;
+	buf_truncate(b, len - (b->data[len - 1] == '.'));
+	if (strcmp(b->data + start, "-0") == 0) {
+		buf_truncate(b, start);
+		buf_addc(b, '0');
+	}
+}

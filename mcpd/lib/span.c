@@ -1,0 +1,120 @@
+#include <string.h>
+#include <strings.h>
+
+#include "lib/buf.h"
+
+struct span
+span_of(const char *s)
+{
+	return (struct span){ s, s != NULL ? strlen(s) : 0 };
+}
+
+struct span
+span_head(struct span s, size_t len)
+{
+	return (struct span){ s.p, MINIMUM(s.len, len) };
+}
+
+struct span
+span_skip(struct span s, size_t len)
+{
+	len = MINIMUM(s.len, len);
+	return len == 0 ? s : (struct span){ s.p + len, s.len - len };
+}
+
+static bool
+is_space(char c)
+{
+	return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+struct span
+span_trim(struct span s)
+{
+	while (s.len > 0 && is_space(s.p[0]))
+		s = span_skip(s, 1);
+	while (s.len > 0 && is_space(s.p[s.len - 1]))
+		s.len--;
+	return s;
+}
+
+bool
+span_equal(struct span a, struct span b)
+{
+	return a.len == b.len && (a.len == 0 || memcmp(a.p, b.p, a.len) == 0);
+}
+
+bool
+span_is(struct span s, const char *text)
+{
+	return span_equal(s, span_of(text));
+}
+
+bool
+span_is_nocase(struct span s, const char *text)
+{
+	return s.len == strlen(text) &&
+	    (s.len == 0 || strncasecmp(s.p, text, s.len) == 0);
+}
+
+bool
+span_starts(struct span s, const char *prefix)
+{
+	return span_is(span_head(s, strlen(prefix)), prefix);
+}
+
+bool
+span_ends(struct span s, const char *suffix)
+{
+	size_t len = strlen(suffix);
+
+	return s.len >= len && span_is(span_skip(s, s.len - len), suffix);
+}
+
+bool
+span_has(struct span s, char c)
+{
+	return s.len > 0 && memchr(s.p, c, s.len) != NULL;
+}
+
+struct span
+span_field(struct span *rest, char separator)
+{
+	struct span field = *rest;
+	const char *end;
+
+	if (field.len > 0 &&
+	    (end = memchr(field.p, separator, field.len)) != NULL)
+		field.len = (size_t)(end - field.p);
+	*rest = span_skip(*rest, field.len + 1);
+	return field;
+}
+
+bool
+span_to_u64(struct span s, uint64_t *result)
+{
+	uint64_t n = 0;
+	unsigned digit;
+
+	for (size_t i = 0; i < s.len; i++) {
+		digit = (unsigned)(s.p[i] - '0');
+		if (digit > 9 || n > (UINT64_MAX - digit) / 10)
+			return false;
+		n = n * 10 + digit;
+	}
+	*result = n;
+	return s.len > 0;
+}
+
+bool
+span_to_i64(struct span s, int64_t *result)
+{
+	bool negative = span_starts(s, "-");
+	uint64_t n;
+
+	if (!span_to_u64(span_skip(s, negative), &n) ||
+	    n > (uint64_t)INT64_MAX + negative)
+		return false;
+	*result = negative && n > 0 ? -(int64_t)(n - 1) - 1 : (int64_t)n;
+	return true;
+}
