@@ -120,7 +120,7 @@ def add_members(tables: Tables, rng: random.Random, first: date) -> None:
     for name in GROUPS:
         add_next(tables, "talent_groups", name=name,
                  debut_on=first - timedelta(rng.randint(200, 900)))
-    talents = [(*entry.split("="), "talent", n // 5 + 1, None)
+    talents = [(entry.split("=")[0], entry.split("=")[1], "talent", n // 5 + 1, None)
                for n, entry in enumerate(TALENTS)]
     for n, (name, latin, job, group, box) in enumerate([*STAFF, *talents]):
         born = first - timedelta(rng.randint(20 * 366, (26 if job == "talent" else 50) * 366))
@@ -130,7 +130,7 @@ def add_members(tables: Tables, rng: random.Random, first: date) -> None:
             back_rate=Decimal(rng.choice([25, 30, 40]) if job == "talent" else 0) / 100,
             role=job if box else None,
             discord_id=None if box == "nao" else fixed_id(100 + n),
-            email=f"{box or str(latin).lower().replace(' ', '.')}@example.com",
+            email=f"{box or latin.lower().replace(' ', '.')}@example.com",
             phone=f"090-0{rng.randrange(1000):03}-{rng.randrange(10000):04}",
             legal_name=name if job != "talent" else " ".join(
                 map(rng.choice, ["田中 伊藤 山本 加藤".split(), "愛 葵 結衣 美咲".split()])),
@@ -213,7 +213,7 @@ def add_business(tables: Tables, rng: random.Random, today: date, days: int) -> 
 
 def roles_of(member: Row) -> list[int]:
     names = {"director": ["Directors"], "manager": ["Managers", "Staff"],
-             "staff": ["Staff"], "talent": []}[member["job"]]
+             "staff": ["Staff"]}.get(member["job"], [])
     if member["group_id"]:
         names.append(list(GROUPS)[member["group_id"] - 1])
     return [ROLES[name] for name in names] if member["active"] else []
@@ -317,7 +317,8 @@ def chat(rng: random.Random, rooms: list[tuple[int, list[int]]], today: date, da
             channel, speakers = rng.choice(rooms)
         # Some people talk far more than others.
         author = speakers[int(len(speakers) * rng.random() ** 1.5)]
-        parent = last.get(channel)
+        # Now and then the answer is to something in another channel.
+        parent = last.get(rng.choice(rooms)[0] if rng.random() < 0.03 else channel)
         if parent and (parent["author_id"] == author or rng.random() < 0.55):
             parent = None
         body = RARE if n in rare else rng.choice(answers if parent else openers)
