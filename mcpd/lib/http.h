@@ -66,6 +66,8 @@ size_t http_field_count(const struct http_head *, const char *name);
 /* Whether Content-Type is this media type, whatever its parameters. */
 bool http_has_type(const struct http_head *, const char *type);
 
+bool http_status_has_body(unsigned status);
+
 /* Adds a status line. */
 void http_add_status(struct buf *, unsigned status);
 
@@ -82,8 +84,12 @@ struct http_chunks {
 	size_t extras; /* bytes of extensions and trailers */
 };
 
-/* Takes what it can from *input, and adds at most max bytes in all to body. */
-const struct http_fault *http_dechunk(struct http_chunks *, struct span *input,
-    struct buf *body, size_t max) MUST_CHECK;
+/*
+ * Moves what has come of a message's body from in to body, which may grow to
+ * max bytes.  A body that runs to the connection's close is never whole.
+ */
+const struct http_fault *http_read_body(const struct http_head *,
+    struct http_chunks *, struct buf *in, struct buf *body, size_t max,
+    bool *whole) MUST_CHECK;
 
 #endif

@@ -31,6 +31,9 @@ bool url_parse_authority(
 /* Whether a host is "localhost" or a loopback address. */
 bool url_host_is_loopback(struct span host);
 
+/* A hexadecimal digit's value, or -1. */
+int hex_digit(char);
+
 /* Adds text with all but letters, digits and "-._~" as %XX. */
 void url_encode(struct buf *, struct span);
 
