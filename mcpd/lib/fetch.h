@@ -1,7 +1,7 @@
 /*
  * A small HTTP/1.1 client on an event loop.  TLS is always verified, plain HTTP
  * goes only to loopback, and redirects are not followed.  A fetcher keeps idle
- * connections for its next requests.  The program must ignore SIGPIPE.
+ * connections for its next requests.
  */
 #ifndef LIB_FETCH_H
 #define LIB_FETCH_H
