@@ -9,6 +9,12 @@
 #include "conf/conf.h"
 #include "sql/value.h"
 
+/* Seconds to connect, and for any answer on a brief connection. */
+#define CONN_PATIENCE 3
+
+/* The largest row that is read, in bytes. */
+#define CONN_ROW_MAX (128UL << 20)
+
 struct sql_error {
 	unsigned number; /* MySQL's */
 	char message[512];
@@ -32,7 +38,10 @@ struct column {
 	enum cell_kind kind;
 };
 
-/* A result, streamed.  It is the connection's, which has one open at a time. */
+/*
+ * A result, streamed.  It is the connection's, which has one open at a time.
+ * Columns last until rows_close(), and cells until the next row.
+ */
 struct rows {
 	size_t count; /* of columns; 0 when the statement returns none */
 	const struct column *columns;
@@ -54,12 +63,35 @@ struct conn *conn_open(const struct account *, const struct host *,
     unsigned seconds, struct sql_error *);
 void conn_close(struct conn *);
 
+/* For pings and KILL: a server that is slow to answer counts as lost. */
+struct conn *conn_open_brief(
+    const struct account *, const struct host *, struct sql_error *);
+
 bool conn_is_mariadb(const struct conn *);
 const char *conn_version(const struct conn *);
 uint64_t conn_id(const struct conn *);
 
 /* Why the last call that gave NULL or -1 did. */
 const struct sql_error *conn_error(const struct conn *);
+
+/* Whether it can run another statement, and is worth keeping for one. */
+bool conn_reusable(const struct conn *);
+
+/* Whether the server may still be at work on a result that was given up. */
+bool conn_left_running(const struct conn *);
+
+int conn_ping(struct conn *) MUST_CHECK;
+int conn_rollback(struct conn *) MUST_CHECK; /* if a transaction is open */
+
+/* Makes the session as it was when new, or fails. */
+int conn_reset(struct conn *) MUST_CHECK;
+
+/*
+ * Another thread may call these two.  The first fails every later statement.
+ * The second also wakes the thread that waits for an answer.
+ */
+void conn_abandon(struct conn *);
+void conn_cut(struct conn *);
 
 /* Runs our own SQL, and discards any rows. */
 int conn_run(struct conn *, const char *sql) MUST_CHECK;
@@ -83,7 +115,10 @@ int rows_next(struct rows *) MUST_CHECK;
  */
 void rows_close(struct rows *);
 
-/* After rows_close(): hands over each of the statement's warnings. */
+/*
+ * After rows_close(): hands over the statement's warnings, a few of each kind,
+ * and says in one more if any are left out.  Without any it asks nothing.
+ */
 int conn_warnings(
     struct conn *, void (*each)(void *arg, const char *), void *arg) MUST_CHECK;
 

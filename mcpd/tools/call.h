@@ -39,13 +39,18 @@ struct conn *call_connect(struct call *, const struct account *, enum call_use);
 
 /*
  * Turns the connection's error into the failure, and returns -1.  The detail
- * goes to the log, under the statement if one is given.  A write that lost its
- * connection is told that its outcome is unknown.
+ * goes to the log, under the statement if one is given.
  */
 int call_sql_failed(struct call *, struct conn *, const struct statement *);
 
 /* The same for the caller's own SQL, who gets the detail. */
 int call_query_failed(struct call *, struct conn *);
+
+/*
+ * Commits a write, unless the call has been abandoned.  From here on a time-out
+ * or a lost connection leaves the outcome unknown, and the failure says so.
+ */
+int call_commit(struct call *, struct conn *) MUST_CHECK;
 
 /* Whether the call has timed out or been cancelled, for tools that loop. */
 bool call_abandoned(const struct call *);

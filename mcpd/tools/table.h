@@ -1,6 +1,6 @@
 /*
  * Rows as JSON, exact and within a budget.  Whatever is cut leaves a warning.
- * A table borrows its buf and columns, and is done with at table_end().
+ * A table borrows its buf, and its columns until its last row.
  */
 #ifndef TOOLS_TABLE_H
 #define TOOLS_TABLE_H
@@ -8,11 +8,11 @@
 #include "sql/conn.h"
 
 /* The least room that a table can keep to, besides any reserve. */
-#define TABLE_ROOM_MIN 640
+#define TABLE_ROOM_MIN 512
 
 /* Strings for a "warnings" array, without repeats and bounded.  Zero it. */
 struct warnings {
-	char json[1536];
+	char json[1536]; /* each string, and a NUL after it */
 	size_t len;
 	unsigned dropped;
 };
@@ -20,10 +20,19 @@ struct warnings {
 void warnings_add(struct warnings *, const char *, ...) PRINTF(2, 3);
 void warnings_write(struct buf *, const struct warnings *); /* if any */
 
+/* Writes those that keep the buf within a length, and counts the others. */
+void warnings_write_within(struct buf *, const struct warnings *, size_t);
+
+/* Puts one at the front, where it is the last to be left out. */
+void warnings_lead(struct warnings *, const char *, ...) PRINTF(2, 3);
+
 /* Adds MySQL's own, for the statement whose rows were just closed. */
 int warnings_fetch(struct warnings *, struct conn *) MUST_CHECK;
 
-/* One cell as a JSON value; false if it had to be cut to fit so many bytes. */
+/*
+ * One cell as a JSON value; false if it had to be cut to fit so many bytes.
+ * Numbers, times and NULL are never cut, whatever the room.
+ */
 bool cell_write(
     struct buf *, const struct column *, struct span cell, size_t room);
 
@@ -34,39 +43,30 @@ enum table_cut {
 	TABLE_CUT_COLUMNS /* not even their names fit */
 };
 
-/* The caller may set reserve and extra after table_begin(). */
 struct table {
 	struct buf *out;
 	const struct column *columns;
 	size_t count;
 	uint64_t max_rows;
 	size_t max_len; /* that out may have once the table has ended */
-	size_t reserve; /* of that, to keep for a cursor */
-	size_t extra;	/* last columns, whose values the caller adds */
+	size_t reserve; /* of that, to keep for a cursor; the caller's to set */
 	uint64_t rows;	/* kept so far */
 	bool truncated;
 	struct warnings warnings;
 
 	enum table_cut cut;
 	size_t room; /* that there was at the start */
-	size_t rows_start;
-	size_t row_start;
 };
 
-/* Writes columns and types, and opens the rows. */
+/* Opens an object, writes columns and types, and opens the rows. */
 void table_begin(struct table *, struct buf *, const struct column *,
     size_t count, uint64_t max_rows, size_t max_len);
 
 /*
  * Adds a row, or returns false with the table marked truncated: stop there.
- * Between table_row_open() and table_row_close() more values may be added.
+ * Cells are cut only in the first row, or in one that no table could hold.
  */
 bool table_row(struct table *, const struct span *cells);
-bool table_row_open(struct table *, const struct span *cells);
-bool table_row_close(struct table *);
-
-/* The length that out may reach by the end of a row. */
-size_t table_row_limit(const struct table *);
 
 /* next_cursor may be NULL. */
 void table_end(struct table *, const char *next_cursor);

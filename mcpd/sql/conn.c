@@ -1,0 +1,382 @@
+#include <sys/socket.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <tls.h>
+#include <unistd.h>
+
+#include "lib/log.h"
+#include "lib/sandbox.h"
+#include "sql/client.h"
+#include "sql/errors.h"
+
+/* How long after its time limit a statement is still waited for. */
+#define OVERRUN_SECONDS 120
+
+/* From client_plugin.h, which Debian ships in a state that does not compile. */
+#define AUTHENTICATION_PLUGIN 2
+
+void
+conn_library_init(void)
+{
+	if (mysql_library_init(0, NULL, NULL) != 0)
+		fatalx("the MySQL client library did not start");
+#ifdef CONNECTOR_C
+	/* One that is missing is reported to the account that needs it. */
+	static const char *const plugins[] = { "caching_sha2_password",
+		"sha256_password", "client_ed25519" };
+	MYSQL *mysql = xcheck(mysql_init(NULL));
+
+	for (size_t i = 0; i < NITEMS(plugins); i++)
+		mysql_client_find_plugin(
+		    mysql, plugins[i], AUTHENTICATION_PLUGIN);
+	mysql_close(mysql);
+#endif
+}
+
+static const char *
+host_ca(const struct host *host)
+{
+	return host->ca != NULL ? host->ca : tls_default_ca_cert_file();
+}
+
+unsigned
+conn_allow(const struct database *database)
+{
+	const struct host *host;
+	struct addr address;
+	unsigned promises = 0;
+
+	TAILQ_FOREACH(host, &database->hosts, entry) {
+		if (host->socket != NULL) {
+			sandbox_allow_socket(host->socket);
+			continue;
+		}
+		sandbox_allow_port(host->port);
+		if (host->tls)
+			sandbox_allow_read(host_ca(host));
+		if (!addr_parse(&address, span_of(host->name)))
+			promises |= SANDBOX_DNS;
+	}
+	return promises;
+}
+
+int
+conn_fail(struct conn *conn, unsigned number, const char *message)
+{
+	conn->error.number = number != 0 ? number : CR_UNKNOWN_ERROR;
+	strlcpy(conn->error.message, message, sizeof(conn->error.message));
+	if (sql_error_ends_session(&conn->error))
+		conn->broken = true;
+	return -1;
+}
+
+int
+conn_fail_client(struct conn *conn)
+{
+	return conn_fail(
+	    conn, mysql_errno(conn->mysql), mysql_error(conn->mysql));
+}
+
+int
+conn_begin_statement(struct conn *conn)
+{
+	rows_close(&conn->rows);
+	conn->warning_count = 0;
+	conn->warnings_unread = false;
+	if (atomic_load(&conn->abandoned))
+		return conn_fail(
+		    conn, SQL_ERROR_INTERRUPTED, "The call was abandoned");
+	if (conn->left_running)
+		return conn_fail(conn, CR_COMMANDS_OUT_OF_SYNC,
+		    "An earlier result was too long to finish reading");
+	/* The error that broke it still stands. */
+	return conn->broken ? -1 : 0;
+}
+
+static void
+set_option(MYSQL *mysql, enum mysql_option option, const void *value)
+{
+	if (mysql_options(mysql, option, value) != 0)
+		fatalx("the MySQL client library refused option %d", option);
+}
+
+static void
+set_tls(MYSQL *mysql, const struct host *host)
+{
+	const bool tls = host->socket == NULL && host->tls;
+	const client_bool yes = true;
+
+	if (tls)
+		set_option(mysql, MYSQL_OPT_SSL_CA, host_ca(host));
+#ifdef CONNECTOR_C
+	/* SSL_ENFORCE alone goes on in plain text if the server says so. */
+	const client_bool verify = tls;
+
+	set_option(mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &verify);
+	if (tls)
+		set_option(mysql, MYSQL_OPT_SSL_ENFORCE, &yes);
+#else
+	const unsigned mode =
+	    tls ? SSL_MODE_VERIFY_IDENTITY : SSL_MODE_DISABLED;
+
+	set_option(mysql, MYSQL_OPT_SSL_MODE, &mode);
+	if (!tls)
+		set_option(mysql, MYSQL_OPT_GET_SERVER_PUBLIC_KEY, &yes);
+#endif
+}
+
+static void
+set_options(MYSQL *mysql, const struct host *host, unsigned answer_seconds)
+{
+	const unsigned patience = CONN_PATIENCE, off = 0;
+	const unsigned long row_max = CONN_ROW_MAX;
+	/* Or else "localhost" would mean the library's own socket. */
+	const unsigned protocol =
+	    host->socket != NULL ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP;
+
+	set_option(mysql, MYSQL_OPT_PROTOCOL, &protocol);
+	set_option(mysql, MYSQL_OPT_CONNECT_TIMEOUT, &patience);
+	set_option(mysql, MYSQL_OPT_READ_TIMEOUT, &answer_seconds);
+	set_option(mysql, MYSQL_OPT_WRITE_TIMEOUT, &answer_seconds);
+	set_option(mysql, MYSQL_OPT_LOCAL_INFILE, &off);
+	set_option(mysql, MYSQL_OPT_MAX_ALLOWED_PACKET, &row_max);
+	set_option(mysql, MYSQL_SET_CHARSET_NAME, "utf8mb4");
+	set_tls(mysql, host);
+}
+
+/*
+ * Pins whatever a server's own settings could turn into a wrong answer: where a
+ * string ends, a stale snapshot, rows or text cut without an error.  Only
+ * ONLY_FULL_GROUP_BY is left as the server has it, since its views rely on it.
+ */
+static void
+write_session(struct conn *conn, bool writer, unsigned seconds)
+{
+	const char *transaction = conn->mariadb ? "tx" : "transaction";
+	const char *mode = "STRICT_ALL_TABLES,ERROR_FOR_DIVISION_BY_ZERO,"
+			   "NO_ENGINE_SUBSTITUTION";
+	const char *dates = writer ? ",NO_ZERO_DATE,NO_ZERO_IN_DATE" : "";
+	struct buf *sql = &conn->session;
+
+	buf_printf(sql,
+	    "SET NAMES utf8mb4, sql_mode = IF(FIND_IN_SET("
+	    "'ONLY_FULL_GROUP_BY', @@global.sql_mode), "
+	    "'ONLY_FULL_GROUP_BY,%s%s', '%s%s'), "
+	    "autocommit = 1, completion_type = 0, sql_auto_is_null = 0, "
+	    "sql_select_limit = 18446744073709551615, "
+	    "sql_quote_show_create = 1, group_concat_max_len = 4194304, "
+	    "%s = 100000, SESSION %s_isolation = 'REPEATABLE-READ'",
+	    mode, dates, mode, dates,
+	    conn->mariadb ? "max_recursive_iterations" :
+			    "cte_max_recursion_depth",
+	    transaction);
+	if (!writer)
+		buf_printf(sql, ", SESSION %s_read_only = 1", transaction);
+	if (seconds == 0)
+		return;
+	buf_printf(sql,
+	    conn->mariadb ? ", max_statement_time = %u" :
+			    ", max_execution_time = %u000",
+	    seconds);
+	buf_printf(sql,
+	    ", lock_wait_timeout = %u, innodb_lock_wait_timeout = %u", seconds,
+	    seconds);
+}
+
+/* What a reset leaves as it was. */
+static int
+read_identity(struct conn *conn, struct buf *identity)
+{
+	struct rows *rows;
+	int more;
+
+	rows = conn_query(conn, SPAN("SELECT DATABASE(), CURRENT_ROLE()"));
+	if (rows == NULL)
+		return -1;
+	while ((more = rows_next(rows)) == 1)
+		for (size_t i = 0; i < rows->count; i++) {
+			buf_add_span(identity, rows->cells[i]);
+			buf_addc(identity, '\0');
+		}
+	rows_close(rows);
+	return more;
+}
+
+static int
+handshake(struct conn *conn, const struct account *account,
+    const struct host *host)
+{
+	/* NULL would make the library look in the environment. */
+	const char *password =
+	    account->password != NULL ? buf_str(&account->password->value) : "";
+	int fd;
+
+	if (mysql_real_connect(conn->mysql,
+		host->socket != NULL ? "localhost" : host->name, account->user,
+		password, account->schema, host->port, host->socket,
+		0) == NULL)
+		return conn_fail_client(conn);
+#ifdef CONNECTOR_C
+	fd = mysql_get_socket(conn->mysql);
+#else
+	fd = conn->mysql->net.fd;
+#endif
+	if ((conn->socket = fcntl(fd, F_DUPFD_CLOEXEC, 0)) == -1)
+		return conn_fail(conn, CR_SOCKET_CREATE_ERROR, strerror(errno));
+	conn->id = mysql_thread_id(conn->mysql);
+	conn->mariadb = strstr(conn_version(conn), "MariaDB") != NULL;
+	return 0;
+}
+
+static struct conn *
+open_session(const struct account *account, const struct host *host,
+    unsigned seconds, unsigned answer_seconds, struct sql_error *error)
+{
+	struct conn *conn = xcalloc(1, sizeof(*conn));
+
+	conn->socket = -1;
+	conn->mysql = xcheck(mysql_init(NULL));
+	TAILQ_INIT(&conn->cache.by_use);
+	set_options(conn->mysql, host, answer_seconds);
+	if (handshake(conn, account, host) == 0) {
+		write_session(conn, account->kind == ACCOUNT_WRITER, seconds);
+		if (conn_run(conn, buf_str(&conn->session)) == 0 &&
+		    read_identity(conn, &conn->identity) == 0)
+			return conn;
+	}
+	*error = conn->error;
+	conn_close(conn);
+	return NULL;
+}
+
+struct conn *
+conn_open(const struct account *account, const struct host *host,
+    unsigned seconds, struct sql_error *error)
+{
+	return open_session(account, host, seconds,
+	    seconds != 0 ? seconds + OVERRUN_SECONDS : 0, error);
+}
+
+struct conn *
+conn_open_brief(const struct account *account, const struct host *host,
+    struct sql_error *error)
+{
+	return open_session(account, host, CONN_PATIENCE, CONN_PATIENCE, error);
+}
+
+void
+conn_close(struct conn *conn)
+{
+	if (conn == NULL)
+		return;
+	rows_close(&conn->rows);
+	/* In this order, the statements are freed without a word to MySQL. */
+	mysql_close(conn->mysql);
+	prepared_forget_all(conn);
+	if (conn->socket != -1)
+		close(conn->socket);
+	buf_free(&conn->session);
+	buf_free(&conn->identity);
+	free(conn->columns);
+	free(conn->cells);
+	free(conn);
+}
+
+bool
+conn_is_mariadb(const struct conn *conn)
+{
+	return conn->mariadb;
+}
+
+const char *
+conn_version(const struct conn *conn)
+{
+	/* MariaDB 10 puts this first, for the sake of old replicas. */
+	const struct span disguise = SPAN("5.5.5-");
+	const char *version = mysql_get_server_info(conn->mysql);
+
+	return span_starts(span_of(version), disguise.p) ?
+	    version + disguise.len :
+	    version;
+}
+
+uint64_t
+conn_id(const struct conn *conn)
+{
+	return conn->id;
+}
+
+const struct sql_error *
+conn_error(const struct conn *conn)
+{
+	return &conn->error;
+}
+
+bool
+conn_reusable(const struct conn *conn)
+{
+	return !conn->broken && !conn->bloated && !conn->more_rows &&
+	    !atomic_load(&conn->abandoned);
+}
+
+bool
+conn_left_running(const struct conn *conn)
+{
+	return conn->left_running || conn->more_rows;
+}
+
+int
+conn_ping(struct conn *conn)
+{
+	if (conn_begin_statement(conn) == -1)
+		return -1;
+	return mysql_ping(conn->mysql) == 0 ? 0 : conn_fail_client(conn);
+}
+
+int
+conn_rollback(struct conn *conn)
+{
+	if ((conn->mysql->server_status & SERVER_STATUS_IN_TRANS) == 0)
+		return 0;
+	return conn_run(conn, "ROLLBACK");
+}
+
+int
+conn_reset(struct conn *conn)
+{
+	struct buf identity = { 0 };
+	int status = -1;
+
+	if (conn_begin_statement(conn) == -1)
+		return -1;
+	if (mysql_reset_connection(conn->mysql) != 0)
+		return conn_fail_client(conn);
+	prepared_forget_all(conn);
+	if (conn_run(conn, buf_str(&conn->session)) == 0)
+		status = read_identity(conn, &identity);
+	if (status == 0 &&
+	    !span_equal(buf_span(&identity), buf_span(&conn->identity)))
+		status = conn_fail(conn, CR_UNKNOWN_ERROR,
+		    "The session has changed its schema or role");
+	buf_free(&identity);
+	if (status == -1)
+		conn->broken = true;
+	return status;
+}
+
+void
+conn_abandon(struct conn *conn)
+{
+	atomic_store(&conn->abandoned, true);
+}
+
+void
+conn_cut(struct conn *conn)
+{
+	conn_abandon(conn);
+	shutdown(conn->socket, SHUT_RDWR);
+}

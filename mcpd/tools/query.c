@@ -1,0 +1,139 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "sql/guard.h"
+#include "tools/args.h"
+#include "tools/table.h"
+#include "tools/tools.h"
+
+#define SQL_CHARACTERS "65536"
+
+/* For the slow log and the process list. */
+#define SQL_LABEL "/* mcpd tool query */ "
+
+static void
+query_setup(struct conf *conf, struct tool *tool)
+{
+	const struct limits *limits = &conf->limits;
+	struct param *param;
+
+	tool->description = arena_printf(&conf->arena,
+	    "Run one read-only MySQL statement (SELECT, WITH, SHOW, DESCRIBE "
+	    "or EXPLAIN) and get a table of columns, types and rows. Call "
+	    "describe_data first for the tables and their meaning, and prefer "
+	    "another tool where one fits. Filter and aggregate in SQL: a "
+	    "statement gets %u seconds and a reply %zu bytes. Always read "
+	    "\"truncated\" and \"warnings\". Numbers too long for a double come "
+	    "as strings, and binary values as \"0x...\".",
+	    limits->seconds, limits->reply);
+
+	param = tool_add_param(
+	    conf, tool, "sql", PARAM_STRING, "One statement that only reads");
+	param->min = "1";
+	param->max = SQL_CHARACTERS;
+
+	param = tool_add_param(conf, tool, "limit", PARAM_INTEGER,
+	    arena_printf(&conf->arena, "The most rows to return, up to %u",
+		limits->rows_max));
+	param->min = "1";
+	param->optional = true;
+	param->fallback = INT_VALUE(limits->rows);
+
+	param = tool_add_param(conf, tool, "database", PARAM_STRING,
+	    "Needed only when describe_data shows more than one");
+	param->optional = true;
+}
+
+/* A database that the role may not query is treated as one that is not there. */
+static const struct account *
+choose_account(struct call *call)
+{
+	const struct value *wanted = args_get(call, "database");
+	const struct account *chosen = NULL;
+	const struct database *database;
+	struct buf names = { 0 };
+	size_t matches = 0;
+
+	TAILQ_FOREACH(database, &call->conf->databases, entry) {
+		const struct account *account =
+		    database_query_account(database, call->role);
+
+		if (account == NULL)
+			continue;
+		buf_printf(
+		    &names, "%s%s", names.len > 0 ? ", " : "", database->name);
+		if (wanted->kind == VALUE_NULL ||
+		    span_is(wanted->text, database->name)) {
+			chosen = account;
+			matches++;
+		}
+	}
+	if (matches != 1) {
+		fail(&call->failure, FAIL_VALIDATION,
+		    "Argument \"database\" must be one of: %s.",
+		    buf_str(&names));
+		chosen = NULL;
+	}
+	buf_free(&names);
+	return chosen;
+}
+
+/* One row more than is wanted tells whether there were more. */
+static int
+limit_rows(struct call *call, struct conn *conn, uint64_t max_rows)
+{
+	const char *sql = arena_printf(
+	    &call->arena, "SET sql_select_limit = %" PRIu64, max_rows + 1);
+
+	return conn_run(conn, sql) == 0 ? 0 : call_sql_failed(call, conn, NULL);
+}
+
+static int
+write_table(struct call *call, struct conn *conn, struct span sql,
+    uint64_t asked, uint64_t max_rows)
+{
+	struct table table;
+	struct rows *rows;
+	int more;
+
+	rows = conn_query(conn,
+	    span_of(
+		arena_printf(&call->arena, SQL_LABEL "%.*s", SPAN_ARG(sql))));
+	if (rows == NULL)
+		return call_query_failed(call, conn);
+	table_begin(&table, &call->text, rows->columns, rows->count, max_rows,
+	    call->conf->limits.reply);
+	if (asked > max_rows)
+		warnings_add(&table.warnings,
+		    "The limit was lowered to %" PRIu64 ", the most allowed.",
+		    max_rows);
+	while ((more = rows_next(rows)) == 1 && table_row(&table, rows->cells))
+		continue;
+	rows_close(rows);
+	if (more == -1)
+		return call_query_failed(call, conn);
+	if (warnings_fetch(&table.warnings, conn) == -1)
+		return call_sql_failed(call, conn, NULL);
+	table_end(&table, NULL);
+	call->rows = table.rows;
+	return 0;
+}
+
+static int
+query_run(struct call *call)
+{
+	const uint64_t asked = (uint64_t)args_get(call, "limit")->i;
+	const uint64_t max_rows = MINIMUM(asked, call->conf->limits.rows_max);
+	struct span sql = args_get(call, "sql")->text;
+	const struct account *account;
+	struct conn *conn;
+
+	if ((account = choose_account(call)) == NULL ||
+	    guard_check(&sql, &call->failure) == -1 ||
+	    (conn = call_connect(call, account, USE_FREE_SQL)) == NULL ||
+	    limit_rows(call, conn, max_rows) == -1)
+		return -1;
+	return write_table(call, conn, sql, asked, max_rows);
+}
+
+const struct tool_ops query_ops = { .setup = query_setup, .run = query_run };
