@@ -12,6 +12,15 @@
 #include "lib/imsg.h"
 #include "lib/msg.h"
 
+/* A child is mcpd run anew, with this and its name as argv[0]. */
+#define CHILD_TITLE "mcpd: "
+
+/* Its channel to the parent.  Its standard error is a pipe to the same. */
+#define CHILD_PARENT_FD 3
+
+/* The id of MSG_START: whom to become. */
+#define CHILD_IDS(uid, gid) ((uint64_t)(uid) << 32 | (gid))
+
 /* What the parent may ask later.  NULL means that it may not. */
 struct child_ops {
 	void (*serve)(void); /* may be NULL, and is then skipped */
@@ -29,7 +38,11 @@ struct child {
 	int peers[PROCS]; /* for imsg_open(), or -1 */
 };
 
-/* Returns without root, with the audit log open, but not yet confined. */
+/*
+ * Returns without root, with the audit log open, but not yet confined.  The
+ * listeners are non-blocking, with TCP_NODELAY, and listen once it is time to
+ * serve; the sandbox lets no child alter them.
+ */
 struct child *child_start(enum proc, const struct child_ops *);
 
 /* Once confined and able to serve. */
@@ -42,7 +55,7 @@ _Noreturn void child_fail(const char *, ...) PRINTF(1, 2);
 _Noreturn void child_run(void);
 _Noreturn void child_exit(void);
 
-/* For imsg_open(), with the peer's enum proc name as arg or any arg at all. */
+/* For imsg_open(), with any arg: exits, and logs the fault if there is one. */
 void child_peer_lost(void *arg, const char *fault);
 
 _Noreturn void net_main(void);

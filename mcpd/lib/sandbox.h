@@ -6,7 +6,9 @@
 #ifndef LIB_SANDBOX_H
 #define LIB_SANDBOX_H
 
-#include "lib/util.h"
+#include <sys/types.h>
+
+#include "lib/buf.h"
 
 enum sandbox_promise {
 	SANDBOX_ACCEPT = 1 << 0,  /* accept on listeners that it has */
@@ -18,16 +20,28 @@ enum sandbox_promise {
 	SANDBOX_STORE = 1 << 6	  /* keep SQLite files in the folder named */
 };
 
+/* Keeps this process's memory from others of its user, and from core files. */
+void sandbox_hide(void);
+
+/* On Linux, has the kernel kill this process when its parent ends. */
+void sandbox_die_with(pid_t parent);
+
 /* Each of these adds its promise. */
 void sandbox_allow_port(uint16_t);
 void sandbox_allow_socket(const char *path);
 void sandbox_allow_read(const char *path);
 void sandbox_allow_store(const char *folder);
 
+/* A descriptor shared with other processes, which this one may not alter. */
+void sandbox_guard(int fd);
+
 /* Ends the process if it cannot be confined. */
 void sandbox_enter(unsigned promises);
 
-/* For status, as "seccomp, Landlock 6". */
+/* For status, as "seccomp, Landlock 6"; NULL until it is entered. */
 const char *sandbox_name(void);
+
+/* The files whose replacement calls for a new sandbox, as lib/watch.h lists. */
+struct span sandbox_watched(void);
 
 #endif
