@@ -1,0 +1,103 @@
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <syslog.h>
+#include <tls.h>
+
+#include "lib/log.h"
+#include "parent/setup.h"
+
+int
+setup_error(struct buf *errors, const char *fmt, ...)
+{
+	int error = errno;
+	va_list ap;
+
+	va_start(ap, fmt);
+	buf_vprintf(errors, fmt, ap);
+	va_end(ap);
+	buf_printf(errors, ": %s\n", strerror(error));
+	return -1;
+}
+
+void
+setup_log_errors(const struct buf *errors)
+{
+	struct buf line = { 0 };
+
+	for (struct span rest = buf_span(errors); rest.len > 0;) {
+		buf_truncate(&line, 0);
+		buf_add_span(&line, span_field(&rest, '\n'));
+		log_line(LOG_ERR, buf_str(&line));
+	}
+	buf_free(&line);
+}
+
+struct setup *
+setup_load(const struct options *options, struct buf *errors)
+{
+	struct setup *setup = xcalloc(1, sizeof(*setup));
+
+	setup->conf = conf_load(
+	    options->file, options->macros, options->macro_count, errors);
+	if (setup->conf == NULL ||
+	    conf_read_secrets(setup->conf, errors) == -1 ||
+	    user_find(&setup->user, setup->conf->user, USUAL_USER, errors) ==
+		-1) {
+		setup_free(setup);
+		return NULL;
+	}
+	return setup;
+}
+
+void
+setup_free(struct setup *setup)
+{
+	if (setup != NULL && setup->conf != NULL)
+		conf_free(setup->conf);
+	free(setup);
+}
+
+/* In a daemon that is net's work, and its failure stops the generation. */
+static void
+check_certificate(const struct conf *conf, struct buf *errors)
+{
+	const struct buf *certificate = &conf->certificate->value;
+	const struct buf *key = &conf->key->value;
+	struct tls_config *config = xcheck(tls_config_new());
+	struct tls *server = xcheck(tls_server());
+	const char *why = NULL;
+
+	if (tls_config_set_keypair_mem(config,
+		(const uint8_t *)buf_str(certificate), certificate->len,
+		(const uint8_t *)buf_str(key), key->len) == -1)
+		why = tls_config_error(config);
+	else if (tls_configure(server, config) == -1)
+		why = tls_error(server);
+	if (why != NULL)
+		buf_printf(errors,
+		    "%s:%d: %s; give a PEM certificate and its own key, "
+		    "unencrypted\n",
+		    conf->certificate->where.file,
+		    conf->certificate->where.line, why);
+	tls_free(server);
+	tls_config_free(config);
+}
+
+int
+parent_check(const struct options *options)
+{
+	struct buf errors = { 0 };
+	struct setup *setup = setup_load(options, &errors);
+	bool good;
+
+	if (setup != NULL && setup->conf->certificate != NULL)
+		check_certificate(setup->conf, &errors);
+	if ((good = setup != NULL && errors.len == 0))
+		puts("configuration OK");
+	setup_log_errors(&errors);
+	setup_free(setup);
+	buf_free(&errors);
+	return good ? 0 : 1;
+}
