@@ -8,6 +8,7 @@
 #include <jansson.h>
 
 #include "conf/conf.h"
+#include "lib/imsg.h"
 
 struct command {
 	const char *name;
@@ -36,17 +37,26 @@ struct conf *ctl_conf(void);
 struct conf *ctl_try_conf(struct buf *errors);
 const char *ctl_conf_path(void);
 
-/* Sends the daemon a MSG_CTL_* request, and adds its answer to the buf. */
-void ctl_exchange(uint32_t type, struct span body, struct buf *answer);
+/*
+ * Sends the daemon a request, as parent/control.h describes them, and adds the
+ * answer to the buf.  Gives false, with the reason there instead, if the daemon
+ * refuses it or has not answered in so many seconds.
+ */
+bool ctl_request(
+    const struct imsg *, unsigned seconds, struct buf *answer) MUST_CHECK;
 
-/* The same, with the answer parsed.  The caller has the reference. */
+/* Asks a MSG_CTL_* and parses the answer.  The caller has the reference. */
 json_t *ctl_ask(uint32_t type, struct span body);
+
+/* Prints lines on standard error, their control characters made visible. */
+_Noreturn void ctl_fail(struct span lines);
 
 /* Prints a line with its control characters made visible. */
 void ctl_say(const char *, ...) PRINTF(1, 2);
 
 /* Prints a value as one line of JSON. */
 void ctl_print_json(const json_t *);
+void ctl_print_json_text(struct span compact);
 
 /*
  * Prints an array of objects as aligned columns, one for each key up to a NULL,

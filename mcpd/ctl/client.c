@@ -1,0 +1,127 @@
+/* The client's end of the control socket. */
+#include <sys/socket.h>
+
+#include <err.h>
+#include <errno.h>
+#include <unistd.h>
+
+#include "ctl/ctl.h"
+#include "lib/peer.h"
+
+/* Longer than the parent gives a generation to start, and one before it. */
+#define ASK_SECONDS 150
+
+struct exchange {
+	struct buf *answer;
+	bool over;
+	bool answered;
+};
+
+static void
+give_up(struct exchange *exchange, struct span why)
+{
+	if (exchange->over)
+		return;
+	buf_truncate(exchange->answer, 0);
+	buf_add_span(exchange->answer, why);
+	exchange->over = true;
+}
+
+static bool
+take_answer(void *arg, const struct imsg *msg)
+{
+	struct exchange *exchange = arg;
+
+	buf_add_span(exchange->answer, msg->body);
+	exchange->over = exchange->answered = msg->type != MSG_CTL_PART;
+	return true;
+}
+
+static bool
+take_error(void *exchange, const struct imsg *msg)
+{
+	give_up(exchange, msg->body);
+	return true;
+}
+
+static void
+on_lost(void *exchange, const char *fault)
+{
+	give_up(exchange,
+	    span_of(
+		fault != NULL ? fault : "mcpd hung up; its log may say why"));
+}
+
+static void
+on_timeout(evutil_socket_t fd UNUSED, short what UNUSED, void *exchange)
+{
+	give_up(exchange, SPAN("no answer came in time"));
+}
+
+static int
+connect_to_daemon(void)
+{
+	const char *path = ctl_conf()->control_socket;
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	struct sockaddr_un sun;
+	struct peer peer;
+
+	if (fd == -1 || peer_address(&sun, path) == -1)
+		err(1, "%s", path);
+	if (connect(fd, (struct sockaddr *)&sun, sizeof(sun)) == -1)
+		err(1, "%s: %s",
+		    errno == EACCES ? "run this as the user who started mcpd" :
+				      "mcpd is not running, or another user "
+				      "started it",
+		    path);
+	if (peer_identify(fd, &peer) == -1)
+		err(1, "%s", path);
+	if (geteuid() != 0 && peer.uid != geteuid())
+		errx(1, "%s is another user's", path);
+	return fd;
+}
+
+bool
+ctl_request(const struct imsg *request, unsigned seconds, struct buf *answer)
+{
+	static const struct imsg_rule rules[] = {
+		{ MSG_CTL_PART, IMSG_BODY_MAX, take_answer },
+		{ MSG_CTL_DONE, IMSG_BODY_MAX, take_answer },
+		{ MSG_REPLY, IMSG_BODY_MAX, take_answer },
+		{ MSG_CTL_ERROR, MSG_TEXT_MAX, take_error },
+		{ 0 },
+	};
+	int fd = connect_to_daemon();
+	struct event_base *base = xcheck(event_base_new());
+	struct exchange exchange = { .answer = answer };
+	struct imsg_chan *chan = imsg_open(base, fd, rules, on_lost, &exchange);
+	struct event *timer = xcheck(evtimer_new(base, on_timeout, &exchange));
+
+	if (event_add(timer, &(struct timeval){ seconds, 0 }) == -1)
+		errx(1, "evtimer_add");
+	imsg_send(chan, request->type, request->id, request->body);
+	while (!exchange.over)
+		if (event_base_loop(base, EVLOOP_ONCE) != 0)
+			errx(1, "the event loop failed");
+	event_free(timer);
+	imsg_close(chan);
+	event_base_free(base);
+	return exchange.answered;
+}
+
+json_t *
+ctl_ask(uint32_t type, struct span body)
+{
+	static struct buf answer;
+	json_error_t error;
+	json_t *parsed;
+
+	if (!ctl_request(&(struct imsg){ .type = type, .body = body },
+		ASK_SECONDS, &answer))
+		ctl_fail(buf_span(&answer));
+	if ((parsed = json_loadb(buf_str(&answer), answer.len,
+		 JSON_DECODE_ANY | JSON_ALLOW_NUL, &error)) == NULL)
+		errx(1, "the answer is not JSON, at byte %d", error.position);
+	buf_wipe(&answer);
+	return parsed;
+}

@@ -1,0 +1,183 @@
+/* What mcpctl prints.  Much of it is callers' text, which a terminal may obey.
+ */
+#include <ctype.h>
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <wchar.h>
+
+#include "ctl/ctl.h"
+#include "lib/utf8.h"
+
+#define COLUMN_GAP 2
+
+/* A longer cell pushes its own row out of line, and not every row wide. */
+#define COLUMN_WIDTH_MAX 60
+
+static void
+print_visible(FILE *stream, struct span text)
+{
+	struct buf line = { 0 };
+
+	utf8_add_visible(&line, text);
+	fprintf(stream, "%s\n", buf_str(&line));
+	buf_free(&line);
+}
+
+_Noreturn void
+ctl_fail(struct span lines)
+{
+	fflush(stdout);
+	while (lines.len > 0)
+		print_visible(stderr, span_field(&lines, '\n'));
+	exit(1);
+}
+
+void
+ctl_say(const char *fmt, ...)
+{
+	struct buf text = { 0 };
+	va_list ap;
+
+	va_start(ap, fmt);
+	buf_vprintf(&text, fmt, ap);
+	va_end(ap);
+	print_visible(stdout, buf_span(&text));
+	buf_free(&text);
+}
+
+static void
+add_json(struct buf *out, const json_t *value)
+{
+	char *text = xcheck(json_dumps(
+	    value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15)));
+
+	buf_adds(out, text);
+	free(text);
+}
+
+/* What JSON leaves bare stands in a string, where \u means the same. */
+void
+ctl_print_json_text(struct span json)
+{
+	struct buf line = { 0 };
+
+	while (json.len > 0) {
+		bool more = span_has(json, 0x7f);
+
+		utf8_add_visible(&line, span_field(&json, 0x7f));
+		if (more)
+			buf_adds(&line, "\\u007f");
+	}
+	puts(buf_str(&line));
+	buf_free(&line);
+}
+
+void
+ctl_print_json(const json_t *value)
+{
+	struct buf text = { 0 };
+
+	add_json(&text, value);
+	ctl_print_json_text(buf_span(&text));
+	buf_free(&text);
+}
+
+/* In a terminal's columns, of which an East Asian character takes two. */
+static size_t
+display_width(struct span text)
+{
+	size_t width = 0, size;
+	uint32_t c;
+
+	while ((size = utf8_decode(text, &c)) > 0) {
+		int columns = wcwidth((wchar_t)c);
+
+		width += columns < 0 ? 1 : (size_t)columns;
+		text = span_skip(text, size);
+	}
+	return width;
+}
+
+/* A NULL row is the heading. */
+static void
+format_cell(struct buf *cell, const json_t *row, const char *key)
+{
+	const json_t *value = json_object_get(row, key);
+	struct buf raw = { 0 };
+
+	if (row == NULL)
+		for (const char *c = key; *c != '\0'; c++)
+			buf_addc(&raw, (char)toupper((unsigned char)*c));
+	else if (value == NULL || json_is_null(value))
+		buf_addc(&raw, '-');
+	else if (json_is_boolean(value))
+		buf_adds(&raw, json_is_true(value) ? "yes" : "no");
+	else if (json_is_string(value))
+		buf_add(
+		    &raw, json_string_value(value), json_string_length(value));
+	else
+		add_json(&raw, value);
+	buf_truncate(cell, 0);
+	utf8_add_visible(cell, buf_span(&raw));
+	buf_free(&raw);
+}
+
+static void
+measure_row(const json_t *row, const char *const keys[], size_t *widths)
+{
+	struct buf cell = { 0 };
+
+	for (size_t i = 0; keys[i] != NULL; i++) {
+		size_t width;
+
+		format_cell(&cell, row, keys[i]);
+		width = display_width(buf_span(&cell));
+		if (width > widths[i] && width <= COLUMN_WIDTH_MAX)
+			widths[i] = width;
+	}
+	buf_free(&cell);
+}
+
+static void
+print_row(const json_t *row, const char *const keys[], const size_t *widths)
+{
+	struct buf cell = { 0 };
+	size_t padding = 0;
+
+	for (size_t i = 0; keys[i] != NULL; i++) {
+		size_t width;
+
+		format_cell(&cell, row, keys[i]);
+		printf("%*s%s", (int)padding, "", buf_str(&cell));
+		width = display_width(buf_span(&cell));
+		padding = widths[i] - MINIMUM(width, widths[i]) + COLUMN_GAP;
+	}
+	putchar('\n');
+	buf_free(&cell);
+}
+
+void
+ctl_table(const json_t *rows, const char *const keys[])
+{
+	size_t count = 0, *widths, i;
+	const json_t *row;
+
+	if (ctl_json) {
+		ctl_print_json(rows);
+		return;
+	}
+
+	/* For wcwidth(3): the text is UTF-8, whatever the user's locale. */
+	setlocale(LC_CTYPE, "C.UTF-8");
+	while (keys[count] != NULL)
+		count++;
+	widths = xcalloc(count + 1, sizeof(*widths));
+	measure_row(NULL, keys, widths);
+	json_array_foreach(rows, i, row)
+		measure_row(row, keys, widths);
+	print_row(NULL, keys, widths);
+	json_array_foreach(rows, i, row)
+		print_row(row, keys, widths);
+	free(widths);
+}
