@@ -1,0 +1,420 @@
+#include <math.h>
+
+#include "lib/jsonr.h"
+#include "lib/jsonw.h"
+#include "lib/mcphttp.h"
+#include "lib/utf8.h"
+#include "net/envelope.h"
+
+#define QUOTE_MAX 100 /* bytes of the client's text in an error */
+#define QUOTE(s) SPAN_ARG(utf8_cut(s, QUOTE_MAX))
+
+/* One message, while it is read.  Each step gives false once it has refused. */
+struct reading {
+	struct envelope *envelope;
+	const struct envelope_fields *fields;
+	struct rpc *rpc;
+	struct span text;
+	const json_t *json;
+	const json_t *params; /* or NULL, as meta */
+	const json_t *meta;
+	struct span method;
+};
+
+static bool
+is_modern(const struct rpc *rpc)
+{
+	return rpc->ask.revision >= MCP_2026_07_28;
+}
+
+void
+rpc_answer(struct rpc *rpc, bool is_error, struct span json)
+{
+	struct buf *out = &rpc->answer;
+
+	buf_reserve(out, rpc->id.len + json.len + 40);
+	buf_adds(out, "{\"jsonrpc\":\"2.0\",\"id\":");
+	buf_add_span(out, rpc->id);
+	buf_adds(out, is_error ? ",\"error\":" : ",\"result\":");
+	buf_add_span(out, json);
+	buf_addc(out, '}');
+
+	/* To an older client, 404 would say that its session has ended. */
+	rpc->status = is_modern(rpc) && span_starts(json, "{\"code\":-32601,") ?
+	    404 :
+	    200;
+}
+
+/* The envelope's own faults are 400, and a method's are as rpc_answer() says.
+ */
+enum blame {
+	ENVELOPE,
+	METHOD
+};
+
+static bool PRINTF(4, 5)
+    refuse(struct rpc *rpc, enum blame blame, int code, const char *format, ...)
+{
+	struct buf message = { 0 }, error = { 0 };
+	va_list ap;
+
+	va_start(ap, format);
+	buf_vprintf(&message, format, ap);
+	va_end(ap);
+	mcp_error(&error, code, "%s", buf_str(&message));
+	rpc_answer(rpc, true, buf_span(&error));
+	if (blame == ENVELOPE)
+		rpc->status = 400;
+	buf_free(&message);
+	buf_free(&error);
+	return false;
+}
+
+static bool
+refuse_version(struct rpc *rpc, struct span requested)
+{
+	struct buf error = { 0 };
+
+	jw_object(&error, NULL);
+	jw_int(&error, "code", MCP_UNSUPPORTED_VERSION);
+	jw_string(&error, "message", "Unsupported protocol version");
+	jw_object(&error, "data");
+	jw_array(&error, "supported");
+	for (size_t i = MCP_REVISIONS; i-- > 0;)
+		jw_string(&error, NULL, mcp_revision_names[i]);
+	jw_array_end(&error);
+	jw_span(&error, "requested", utf8_cut(requested, QUOTE_MAX));
+	jw_object_end(&error);
+	jw_object_end(&error);
+	rpc_answer(rpc, true, buf_span(&error));
+	rpc->status = 400;
+	buf_free(&error);
+	return false;
+}
+
+/* The index of a name, or else the count. */
+static unsigned
+index_of(struct span name, const char *const *names, unsigned count)
+{
+	unsigned i = 0;
+
+	while (i < count && !span_is(name, names[i]))
+		i++;
+	return i;
+}
+
+static enum mcp_revision
+revision_named(struct span name)
+{
+	return index_of(name, mcp_revision_names, MCP_REVISIONS);
+}
+
+/* Without the field, a client is older than it. */
+static enum mcp_revision
+revision_of(const struct envelope_fields *fields)
+{
+	return fields->version.p == NULL ? MCP_2025_03_26 :
+					   revision_named(fields->version);
+}
+
+static bool
+read_id(struct reading *r)
+{
+	const json_t *id = json_object_get(r->json, "id");
+	struct span text;
+
+	if (id == NULL)
+		return true;
+	text = jr_member(r->text, "id");
+	if (text.len > ENVELOPE_ID_MAX ||
+	    !(json_is_string(id) ||
+		(json_is_real(id) &&
+		    json_real_value(id) == floor(json_real_value(id)))))
+		return refuse(r->rpc, ENVELOPE, RPC_INVALID_REQUEST,
+		    "id must be a string or an integer, of at most %d bytes",
+		    ENVELOPE_ID_MAX);
+	r->rpc->id = arena_span(&r->envelope->arena, text);
+	return true;
+}
+
+/* Older revisions let a client post responses, though nobody asked it. */
+static bool
+is_response(const struct reading *r)
+{
+	return revision_of(r->fields) < MCP_2026_07_28 &&
+	    json_object_get(r->json, "method") == NULL &&
+	    (json_object_get(r->json, "result") != NULL ||
+		json_object_get(r->json, "error") != NULL);
+}
+
+static bool
+read_frame(struct reading *r)
+{
+	r->method = jr_span(json_object_get(r->json, "method"));
+	r->params = json_object_get(r->json, "params");
+	r->meta = json_object_get(r->params, "_meta");
+	if (!span_is(jr_span(json_object_get(r->json, "jsonrpc")), "2.0") ||
+	    r->method.p == NULL)
+		return refuse(r->rpc, ENVELOPE, RPC_INVALID_REQUEST,
+		    "a message is an object with \"jsonrpc\":\"2.0\" and a "
+		    "method");
+	if (r->params != NULL && !json_is_object(r->params) &&
+	    !json_is_null(r->params))
+		return refuse(r->rpc, ENVELOPE, RPC_INVALID_PARAMS,
+		    "params must be an object");
+	return true;
+}
+
+static bool
+check_field(
+    struct reading *r, const char *name, struct span field, struct span body)
+{
+	if (field.p == NULL)
+		return refuse(r->rpc, ENVELOPE, MCP_HEADER_MISMATCH,
+		    "the %s header is missing", name);
+	if (!span_equal(field, body))
+		return refuse(r->rpc, ENVELOPE, MCP_HEADER_MISMATCH,
+		    "the %s header must be '%.*s', as in the body", name,
+		    QUOTE(body));
+	return true;
+}
+
+/* A client that asks for an unknown revision is offered the latest of its kind.
+ */
+static bool
+negotiate(struct reading *r)
+{
+	struct span wanted =
+	    jr_span(json_object_get(r->params, "protocolVersion"));
+
+	if (r->envelope->batch)
+		return refuse(r->rpc, ENVELOPE, RPC_INVALID_REQUEST,
+		    "initialize cannot be part of a batch");
+	if (wanted.p == NULL)
+		return refuse(r->rpc, METHOD, RPC_INVALID_PARAMS,
+		    "initialize needs a protocolVersion");
+	r->rpc->ask.revision = MINIMUM(revision_named(wanted), MCP_2025_11_25);
+	return true;
+}
+
+static bool
+read_revision(struct reading *r)
+{
+	struct span stated =
+	    jr_span(json_object_get(r->meta, MCP_META_VERSION));
+	enum mcp_revision revision = revision_of(r->fields);
+
+	if (stated.p == NULL && span_is(r->method, "initialize"))
+		return negotiate(r);
+	if (stated.p != NULL &&
+	    !check_field(r, "MCP-Protocol-Version", r->fields->version, stated))
+		return false;
+	if (revision == MCP_REVISIONS)
+		return refuse_version(r->rpc, r->fields->version);
+	r->rpc->ask.revision = revision;
+	if (!is_modern(r->rpc) && !span_is(r->method, "server/discover"))
+		return !span_is(r->method, "initialize") || negotiate(r);
+	if (stated.p == NULL ||
+	    !json_is_object(json_object_get(r->meta, MCP_META_CAPABILITIES)))
+		return refuse(r->rpc, ENVELOPE, RPC_INVALID_PARAMS,
+		    "params._meta needs " MCP_META_VERSION
+		    " and " MCP_META_CAPABILITIES);
+	return true;
+}
+
+static bool
+read_method(struct reading *r)
+{
+	enum mcp_method method =
+	    index_of(r->method, mcp_method_names, MCP_METHODS);
+	bool retired = method == MCP_INITIALIZE || method == MCP_PING;
+
+	if ((is_modern(r->rpc) || r->fields->method.p != NULL) &&
+	    !check_field(r, "Mcp-Method", r->fields->method, r->method))
+		return false;
+	if (method == MCP_ADMIT || method == MCP_METHODS ||
+	    (retired && is_modern(r->rpc)))
+		return refuse(r->rpc, METHOD, RPC_METHOD_NOT_FOUND,
+		    "Method not found: %.*s", QUOTE(r->method));
+	r->rpc->ask.method = method;
+
+	/* Every list comes whole, so no cursor was ever given out. */
+	if (span_ends(r->method, "/list") &&
+	    jr_span(json_object_get(r->params, "cursor")).len > 0)
+		return refuse(
+		    r->rpc, METHOD, RPC_INVALID_PARAMS, "Invalid cursor");
+	return true;
+}
+
+static bool
+check_name_field(struct reading *r, struct span name)
+{
+	struct span field = r->fields->name;
+	struct buf decoded = { 0 };
+	bool good;
+
+	if (!is_modern(r->rpc) && field.p == NULL)
+		return true;
+	if (field.p != NULL && !mcp_decode_field(&decoded, field))
+		good = refuse(r->rpc, ENVELOPE, MCP_HEADER_MISMATCH,
+		    "the Mcp-Name header is neither ASCII nor good base64");
+	else
+		good = check_field(r, "Mcp-Name",
+		    field.p != NULL ? buf_span(&decoded) : field, name);
+	buf_free(&decoded);
+	return good;
+}
+
+static bool
+read_target(struct reading *r)
+{
+	const char *key = mcp_name_key(r->method);
+	const json_t *arguments = json_object_get(r->params, "arguments");
+	struct span name;
+
+	if (key == NULL)
+		return true;
+	name = jr_span(json_object_get(r->params, key));
+	if (name.len == 0 || name.len > MSG_NAME_MAX || span_has(name, '\0'))
+		return refuse(r->rpc, METHOD, RPC_INVALID_PARAMS,
+		    "params.%s must be text of 1 to %d bytes", key,
+		    MSG_NAME_MAX);
+	if (!check_name_field(r, name))
+		return false;
+	r->rpc->ask.name = arena_string(&r->envelope->arena, name);
+	if (arguments == NULL || json_is_null(arguments))
+		return true;
+	if (!json_is_object(arguments))
+		return refuse(r->rpc, METHOD, RPC_INVALID_PARAMS,
+		    "params.arguments must be an object");
+	r->rpc->ask.arguments =
+	    jr_member(jr_member(r->text, "params"), "arguments");
+	return true;
+}
+
+static const char *
+client_name(const struct reading *r)
+{
+	const json_t *info = r->rpc->ask.method == MCP_INITIALIZE ?
+	    json_object_get(r->params, "clientInfo") :
+	    json_object_get(r->meta, MCP_META_CLIENT);
+	struct span name = jr_span(json_object_get(info, "name"));
+	struct buf visible = { 0 };
+	const char *copy;
+
+	name = utf8_cut(name.len > 0 ? name : r->fields->agent, MSG_CLIENT_MAX);
+	utf8_add_visible(&visible, name);
+	copy = arena_string(
+	    &r->envelope->arena, utf8_cut(buf_span(&visible), MSG_CLIENT_MAX));
+	buf_free(&visible);
+	return copy;
+}
+
+static struct rpc *
+add_rpc(struct envelope *e)
+{
+	struct rpc *rpc = &e->rpcs[e->count++];
+
+	*rpc = (struct rpc){ .id = SPAN("null"), .ask.name = "" };
+	return rpc;
+}
+
+static void
+read_message(struct envelope *e, const struct envelope_fields *fields,
+    const json_t *json, struct span text)
+{
+	struct reading r = { e, fields, NULL, text, json };
+
+	if (is_response(&r))
+		return;
+	r.rpc = add_rpc(e);
+	if (!read_id(&r) || !read_frame(&r))
+		return;
+	if (json_object_get(json, "id") != NULL) {
+		if (read_revision(&r) && read_method(&r) && read_target(&r))
+			r.rpc->ask.client = client_name(&r);
+	} else if (revision_of(fields) == MCP_REVISIONS)
+		refuse_version(r.rpc, fields->version);
+	else
+		e->count--; /* no notification means anything without sessions
+			     */
+}
+
+static void
+read_batch(struct envelope *e, const struct envelope_fields *fields,
+    const json_t *json, struct span text)
+{
+	struct span inside = jr_inside(text), item;
+	size_t count = json_array_size(json);
+
+	if (revision_of(fields) == MCP_REVISIONS)
+		refuse_version(add_rpc(e), fields->version);
+	else if (revision_of(fields) != MCP_2025_03_26)
+		refuse(add_rpc(e), ENVELOPE, RPC_INVALID_REQUEST,
+		    "only revision 2025-03-26 has batches");
+	else if (count == 0 || count > ENVELOPE_BATCH_MAX)
+		refuse(add_rpc(e), ENVELOPE, RPC_INVALID_REQUEST,
+		    "a batch holds 1 to %d messages", ENVELOPE_BATCH_MAX);
+	else {
+		e->batch = true;
+		e->rpcs = arena_alloc(&e->arena, count, sizeof(*e->rpcs));
+		for (size_t i = 0; i < count && jr_next_item(&inside, &item);
+		     i++)
+			read_message(e, fields, json_array_get(json, i), item);
+	}
+}
+
+void
+envelope_parse(
+    struct envelope *e, struct span body, const struct envelope_fields *fields)
+{
+	struct buf why = { 0 };
+	json_t *json = jr_load(body, &why);
+
+	e->rpcs = ARENA_NEW(&e->arena, struct rpc);
+	if (json == NULL)
+		refuse(add_rpc(e), ENVELOPE, RPC_PARSE_ERROR,
+		    "the body is not acceptable JSON: %s", buf_str(&why));
+	else if (json_is_array(json))
+		read_batch(e, fields, json, body);
+	else
+		read_message(e, fields, json, body);
+	json_decref(json);
+	buf_free(&why);
+}
+
+unsigned
+envelope_reply(struct envelope *e, struct buf *out)
+{
+	if (e->count == 0)
+		return 202;
+	if (!e->batch) {
+		*out = e->rpcs[0].answer;
+		e->rpcs[0].answer = (struct buf){ 0 };
+		return e->rpcs[0].status;
+	}
+	jw_array(out, NULL);
+	for (size_t i = 0; i < e->count; i++)
+		jw_raw(out, NULL, buf_span(&e->rpcs[i].answer));
+	jw_array_end(out);
+	return 200;
+}
+
+size_t
+envelope_size(const struct envelope *e)
+{
+	size_t size = 0;
+
+	for (size_t i = 0; i < e->count; i++)
+		size += e->rpcs[i].answer.cap;
+	return size;
+}
+
+void
+envelope_free(struct envelope *e)
+{
+	for (size_t i = 0; i < e->count; i++)
+		buf_free(&e->rpcs[i].answer);
+	arena_free(&e->arena);
+	*e = (struct envelope){ 0 };
+}

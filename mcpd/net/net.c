@@ -1,0 +1,80 @@
+#include <jansson.h>
+#include <time.h>
+
+#include "lib/child.h"
+#include "lib/log.h"
+#include "lib/sandbox.h"
+#include "lib/stream.h"
+#include "net/connection.h"
+#include "net/listener.h"
+#include "net/monitor.h"
+#include "net/net.h"
+#include "net/ring.h"
+
+struct net net;
+
+void
+net_set_timer(struct event *timer, int64_t us)
+{
+	struct timeval wait = { 0 };
+
+	if (us > 0) {
+		wait.tv_sec = us / USEC_PER_SEC;
+		wait.tv_usec = us % USEC_PER_SEC;
+	}
+	if (evtimer_add(timer, &wait) == -1)
+		fatalx("cannot set a timer");
+}
+
+static void
+load_certificate(struct conf *conf)
+{
+	struct buf error = { 0 };
+
+	if (conf->certificate == NULL)
+		return;
+	net.tls = stream_server(buf_span(&conf->certificate->value),
+	    buf_span(&conf->key->value), &error);
+	buf_wipe(&conf->key->value);
+	if (net.tls == NULL)
+		child_fail("%s:%d: %s; %s must be a PEM certificate chain, and "
+			   "%s its key, without a passphrase",
+		    conf->key->where.file, conf->key->where.line,
+		    buf_str(&error), conf->certificate->path, conf->key->path);
+}
+
+static void
+drain(void)
+{
+	if (net.draining)
+		return;
+	net.draining = true;
+	listeners_close();
+	connections_drain();
+}
+
+void
+net_main(void)
+{
+	static const struct child_ops ops = {
+		.serve = listeners_start,
+		.drain = drain,
+		.status = monitor_status,
+	};
+	struct child *child = child_start(PROC_NET, &ops);
+
+	net.conf = child->conf;
+	net.base = child->base;
+	load_certificate(child->conf);
+	listeners_init();
+
+	/* Both would open a file on first use. */
+	tzset();
+	json_object_seed(0);
+
+	sandbox_enter(SANDBOX_ACCEPT);
+
+	ring_init(child->peers);
+	child_ready();
+	child_run();
+}

@@ -1,0 +1,27 @@
+/*
+ * The net process: TLS, HTTP, trust by address and the JSON-RPC envelope.
+ *
+ * A listener accepts a connection, which reads one exchange at a time.  route
+ * hands that to endpoint (/mcp), web (sign-in) or monitor, and the first two
+ * send it round the ring.
+ */
+#ifndef NET_NET_H
+#define NET_NET_H
+
+#include <event2/event.h>
+
+#include "conf/conf.h"
+
+struct net {
+	const struct conf *conf;
+	struct event_base *base;
+	struct tls *tls; /* or NULL without a certificate */
+	bool draining;
+};
+
+extern struct net net;
+
+/* Sets a timer so many microseconds from now. */
+void net_set_timer(struct event *, int64_t us);
+
+#endif
