@@ -29,6 +29,8 @@ struct buf {
 struct span span_of(const char *);	    /* NULL gives { NULL, 0 } */
 struct span span_head(struct span, size_t); /* at most so many bytes */
 struct span span_skip(struct span, size_t);
+struct span span_between(const char *start, const char *end);
+const char *span_end(struct span);
 struct span span_trim(struct span); /* less ASCII white space */
 bool span_equal(struct span, struct span);
 bool span_is(struct span, const char *);

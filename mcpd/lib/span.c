@@ -22,6 +22,18 @@ span_skip(struct span s, size_t len)
 	return len == 0 ? s : (struct span){ s.p + len, s.len - len };
 }
 
+struct span
+span_between(const char *start, const char *end)
+{
+	return (struct span){ start, (size_t)(end - start) };
+}
+
+const char *
+span_end(struct span s)
+{
+	return span_skip(s, s.len).p;
+}
+
 static bool
 is_space(char c)
 {

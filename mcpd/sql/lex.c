@@ -142,7 +142,7 @@ token(enum sql_kind kind, struct span s, size_t len)
 static struct sql_token
 scan(const struct sql_lexer *lexer, struct span s)
 {
-	struct sql_token last = lexer->last, next;
+	struct sql_token last = lexer->last;
 	int c = at(s, 0);
 	size_t len;
 
@@ -159,16 +159,14 @@ scan(const struct sql_lexer *lexer, struct span s)
 	/* \N is NULL, and "\Ninto" is two tokens. */
 	if (span_starts(s, "\\N"))
 		return token(SQL_NUMBER, s, 2);
-	/* In "t.1e0" and "t.into", the dot and what follows make a name. */
-	if (touches(lexer, s) &&
-	    ((last.kind == SQL_WORD && c == '.' && is_name_byte(at(s, 1))) ||
-		(last.kind == SQL_SYMBOL && last.after_dot))) {
-		next = c == '.' ?
-		    token(SQL_SYMBOL, s, 1) :
-		    token(SQL_WORD, s, skip_while(s, 0, is_name_byte));
-		next.after_dot = true;
-		return next;
-	}
+	/* In "t.into" and "t.1e0", what follows the dot is a name. */
+	if (last.kind == SQL_SYMBOL && last.after_dot)
+		return (struct sql_token){ SQL_WORD,
+			span_head(s, skip_while(s, 0, is_name_byte)), true };
+	if (c == '.' && is_name_byte(at(s, 1)) &&
+	    (!is_digit(at(s, 1)) ||
+		(last.kind == SQL_WORD && touches(lexer, s))))
+		return (struct sql_token){ SQL_SYMBOL, span_head(s, 1), true };
 	if ((len = number_length(s)) > 0)
 		return token(SQL_NUMBER, s, len);
 	if (is_name_byte(c))

@@ -23,7 +23,8 @@ enum sql_kind {
 struct sql_token {
 	enum sql_kind kind;
 	struct span text; /* as written, quotes and all */
-	bool after_dot;	  /* a name right behind "name.", and so no keyword */
+	bool after_dot;	  /* a name right behind a dot, and so no keyword; that
+			     dot too */
 };
 
 struct sql_lexer {

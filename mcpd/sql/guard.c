@@ -1,0 +1,315 @@
+#include <ctype.h>
+#include <string.h>
+
+#include "lib/utf8.h"
+#include "sql/guard.h"
+#include "sql/lex.h"
+
+#define ONLY_READS "Only reading is allowed"
+#define NO_LOCKS "It would lock rows, which holds up writers"
+#define NO_WAITS "It waits or locks instead of reading"
+#define NO_STATE "It changes the session or the server"
+#define NO_SPYING "It shows the server's accounts, files or other sessions"
+
+/* One token and the two after it. */
+struct window {
+	struct sql_token at, next, then;
+};
+
+struct rule {
+	const char *first;
+	const char *second;
+	const char *reason;
+};
+
+/* Reserved words, alone or in pairs, so none is a bare column's name. */
+static const struct rule phrases[] = {
+	{ "INTO", NULL, ONLY_READS },
+	{ "FOR", "UPDATE", NO_LOCKS },
+	{ "FOR", "SHARE", NO_LOCKS },
+	{ "LOCK", "IN", NO_LOCKS },
+	{ "UPDATE", NULL, ONLY_READS },
+	{ "DELETE", NULL, ONLY_READS },
+	{ "PROCEDURE", NULL, ONLY_READS },
+	{ "FOR", "CONNECTION", NO_SPYING },
+	{ "FOR", "SCHEMA", NO_STATE },
+	{ "FOR", "DATABASE", NO_STATE },
+};
+
+/* The starts of names end in "*". */
+static const struct rule functions[] = {
+	{ "SLEEP", NULL, NO_WAITS },
+	{ "BENCHMARK", NULL, NO_WAITS },
+	{ "GET_LOCK", NULL, NO_WAITS },
+	{ "RELEASE_LOCK", NULL, NO_WAITS },
+	{ "RELEASE_ALL_LOCKS", NULL, NO_WAITS },
+	{ "IS_FREE_LOCK", NULL, NO_SPYING },
+	{ "IS_USED_LOCK", NULL, NO_SPYING },
+	{ "SERVICE_GET_*", NULL, NO_WAITS },
+	{ "MASTER_POS_WAIT", NULL, NO_WAITS },
+	{ "SOURCE_POS_WAIT", NULL, NO_WAITS },
+	{ "MASTER_GTID_WAIT", NULL, NO_WAITS },
+	{ "WAIT_FOR_EXECUTED_GTID_SET", NULL, NO_WAITS },
+	{ "WAIT_UNTIL_SQL_THREAD_AFTER_GTIDS", NULL, NO_WAITS },
+	{ "WSREP_SYNC_WAIT_UPTO_GTID", NULL, NO_WAITS },
+	{ "LOAD_FILE", NULL, NO_SPYING },
+	{ "LAST_INSERT_ID", NULL, NO_STATE },
+	{ "NEXTVAL", NULL, NO_STATE },
+	{ "SETVAL", NULL, NO_STATE },
+	{ "SYS_EXEC", NULL, NO_STATE },
+	{ "SYS_EVAL", NULL, NO_STATE },
+};
+
+/* No session starts in these schemas, so their tables are always qualified. */
+static const struct rule tables[] = {
+	{ "information_schema", "PROCESSLIST", NO_SPYING },
+	{ "information_schema", "INNODB_*", NO_SPYING },
+	{ "information_schema", "QUERY_CACHE_*", NO_SPYING },
+	{ "performance_schema", "*", NO_SPYING },
+	{ "mysql", "*", NO_SPYING },
+	{ "sys", "x$*", NO_SPYING },
+	{ "sys", "processlist", NO_SPYING },
+	{ "sys", "session", NO_SPYING },
+	{ "sys", "statement_analysis", NO_SPYING },
+	{ "sys", "statements_with_*", NO_SPYING },
+	{ "sys", "innodb_lock_waits", NO_SPYING },
+	{ "sys", "schema_table_lock_waits", NO_SPYING },
+};
+
+static const char *const reads[] = { "SELECT", "WITH", "TABLE", "VALUES",
+	NULL };
+static const char *const explains[] = { "EXPLAIN", "DESCRIBE", "DESC", NULL };
+
+static bool
+is_any(struct sql_token t, const char *const *words)
+{
+	for (; *words != NULL; words++)
+		if (sql_is_keyword(t, *words))
+			return true;
+	return false;
+}
+
+static bool
+is_name(struct sql_token t)
+{
+	return t.kind == SQL_WORD || t.kind == SQL_QUOTED_NAME;
+}
+
+/* Accented Latin letters, and the Kelvin and Angstrom signs. */
+static bool
+folds_to_ascii(uint32_t c)
+{
+	return (c >= 0xc0 && c <= 0x24f) || (c >= 0x1e00 && c <= 0x1eff) ||
+	    c == 0x212a || c == 0x212b;
+}
+
+/*
+ * The servers look their own names up under a collation that ignores case,
+ * accents and trailing spaces.  Any accented letter is taken to match.
+ */
+static bool
+may_name(struct sql_token t, const char *pattern)
+{
+	struct span name = t.text;
+	uint32_t c;
+	size_t size;
+
+	if (!is_name(t))
+		return false;
+	if (t.kind == SQL_QUOTED_NAME)
+		name = span_head(span_skip(name, 1), name.len - 2);
+	for (; *pattern != '\0' && *pattern != '*'; pattern++) {
+		size = utf8_decode(name, &c);
+		if (size == 0 || (size > 1 && !folds_to_ascii(c)) ||
+		    (size == 1 && tolower((int)c) != tolower(*pattern)))
+			return false;
+		name = span_skip(name, size);
+	}
+	return *pattern == '*' || span_trim(name).len == 0;
+}
+
+static int
+refuse(struct failure *failure, struct sql_token first, struct sql_token last,
+    const char *reason)
+{
+	struct span text = span_between(first.text.p, span_end(last.text));
+
+	return fail(failure, FAIL_PERMISSION,
+	    "\"%.*s\" is not allowed. %s. Send one SELECT, WITH, SHOW, "
+	    "DESCRIBE "
+	    "or EXPLAIN without it.",
+	    SPAN_ARG(utf8_cut(text, 80)), reason);
+}
+
+static int
+check_words(struct window w, struct failure *failure)
+{
+	static const char *const writes[] = { "INSERT", "REPLACE", NULL };
+	const struct rule *r;
+
+	for (r = phrases; r < phrases + NITEMS(phrases); r++)
+		if (sql_is_keyword(w.at, r->first) &&
+		    (r->second == NULL || sql_is_keyword(w.next, r->second)))
+			return refuse(failure, w.at,
+			    r->second == NULL ? w.at : w.next, r->reason);
+	/* Both are also string functions. */
+	if (is_any(w.at, writes) && !sql_is_symbol(w.next, '('))
+		return refuse(failure, w.at, w.at, ONLY_READS);
+	if (sql_is_keyword(w.at, "NEXT") && sql_is_keyword(w.next, "VALUE") &&
+	    sql_is_keyword(w.then, "FOR"))
+		return refuse(failure, w.at, w.then, NO_STATE);
+	return 0;
+}
+
+static int
+check_names(struct window w, struct failure *failure)
+{
+	const struct rule *r;
+
+	if (sql_is_symbol(w.next, '('))
+		for (r = functions; r < functions + NITEMS(functions); r++)
+			if (may_name(w.at, r->first))
+				return refuse(failure, w.at, w.at, r->reason);
+	if (sql_is_symbol(w.next, '.'))
+		for (r = tables; r < tables + NITEMS(tables); r++)
+			if (may_name(w.at, r->first) &&
+			    may_name(w.then, r->second))
+				return refuse(failure, w.at, w.then, r->reason);
+	return 0;
+}
+
+static int
+check_token(struct window w, struct failure *failure)
+{
+	if (is_name(w.at))
+		return check_words(w, failure) == -1 ? -1 :
+						       check_names(w, failure);
+	if (w.at.kind == SQL_LIVE_COMMENT)
+		return refuse(failure, w.at, w.at,
+		    "The server would run it, and it could lift the time "
+		    "limit");
+	if (sql_is_symbol(w.at, '@') ||
+	    (sql_is_symbol(w.at, ':') && sql_is_symbol(w.next, '=')))
+		return refuse(failure, w.at, w.next,
+		    "User variables outlast a statement; a WITH clause or a "
+		    "window function does their job");
+	/* An open quote hides nothing, and MySQL will say where it is. */
+	if (w.at.kind == SQL_BROKEN && !span_has(SPAN("'\"`"), w.at.text.p[0]))
+		return fail(failure, FAIL_VALIDATION,
+		    "The SQL has a NUL or a comment that is never closed. "
+		    "Remove it and call again.");
+	return 0;
+}
+
+static struct window
+window_next(struct sql_lexer *lexer)
+{
+	struct window w = { .at = sql_next(lexer) };
+	struct sql_lexer ahead = *lexer;
+
+	w.next = sql_next(&ahead);
+	w.then = sql_next(&ahead);
+	return w;
+}
+
+/* The server's time limit is for SELECT only, so SHOW gets no costly filter. */
+static int
+check_show_filter(struct sql_lexer lexer, struct failure *failure)
+{
+	static const char *const operators[] = { "WHERE", "IN", "AND", "OR",
+		"NOT", NULL };
+	bool filter = false;
+	struct window w;
+
+	while ((w = window_next(&lexer)).at.kind != SQL_END) {
+		filter = filter || sql_is_keyword(w.at, "WHERE") ||
+		    sql_is_keyword(w.at, "LIKE");
+		if (filter &&
+		    (is_any(w.at, reads) ||
+			(is_name(w.at) && sql_is_symbol(w.next, '(') &&
+			    !is_any(w.at, operators))))
+			return refuse(failure, w.at, w.at,
+			    "SHOW takes only plain comparisons; "
+			    "information_schema takes any");
+	}
+	return 0;
+}
+
+static int
+check_show(
+    struct sql_token show, struct sql_lexer lexer, struct failure *failure)
+{
+	static const char *const modifiers[] = { "FULL", "EXTENDED", "GLOBAL",
+		"SESSION", "STORAGE", "CREATE", NULL };
+	static const char *const subjects[] = { "TABLES", "TABLE", "VIEW",
+		"COLUMNS", "FIELDS", "INDEX", "INDEXES", "KEYS", "DATABASES",
+		"DATABASE", "SCHEMAS", "SCHEMA", "TRIGGERS", "VARIABLES",
+		"STATUS", "CHARACTER", "CHARSET", "COLLATION", "ENGINES",
+		"WARNINGS", "ERRORS", NULL };
+	struct sql_token subject;
+
+	while (is_any(subject = sql_next(&lexer), modifiers))
+		continue;
+	if (!is_any(subject, subjects))
+		return refuse(failure, show, subject,
+		    "SHOW is for tables, columns, indexes and settings");
+	return check_show_filter(lexer, failure);
+}
+
+static int
+check_start(struct sql_lexer lexer, struct failure *failure)
+{
+	struct sql_token first, second;
+
+	while (sql_is_symbol(first = sql_next(&lexer), '('))
+		continue;
+	second = sql_peek(&lexer);
+	if (first.kind == SQL_END || sql_is_symbol(first, ';'))
+		return fail(failure, FAIL_VALIDATION,
+		    "There is no statement in the SQL. Send one SELECT.");
+	if (sql_is_keyword(first, "SHOW"))
+		return check_show(first, lexer, failure);
+	if (is_any(first, reads) || is_any(first, explains))
+		return 0;
+	/* MariaDB's EXPLAIN ANALYZE.  ANALYZE TABLE writes statistics. */
+	if (sql_is_keyword(first, "ANALYZE") &&
+	    (sql_is_keyword(second, "SELECT") ||
+		sql_is_keyword(second, "WITH") ||
+		sql_is_keyword(second, "FORMAT")))
+		return 0;
+	return refuse(failure, first, first, ONLY_READS);
+}
+
+static bool
+starts_system_variable(struct window w)
+{
+	return sql_is_symbol(w.at, '@') && sql_is_symbol(w.next, '@') &&
+	    w.next.text.p == w.at.text.p + 1;
+}
+
+int
+guard_check(struct span *sql, struct failure *failure)
+{
+	struct sql_lexer lexer = sql_lexer(*sql);
+	struct span statement = { sql->p, 0 };
+	struct window w;
+
+	if (check_start(lexer, failure) == -1)
+		return -1;
+	while ((w = window_next(&lexer)).at.kind != SQL_END &&
+	    !sql_is_symbol(w.at, ';')) {
+		if (starts_system_variable(w))
+			sql_next(&lexer);
+		else if (check_token(w, failure) == -1)
+			return -1;
+		statement.len = sql->len - lexer.rest.len;
+	}
+	while (sql_is_symbol(w.at, ';'))
+		w.at = sql_next(&lexer);
+	if (w.at.kind != SQL_END)
+		return fail(failure, FAIL_PERMISSION,
+		    "Only one statement is allowed in a call. Send each in a "
+		    "call of its own.");
+	*sql = statement;
+	return 0;
+}
