@@ -57,6 +57,9 @@ void conf_error(struct conf *, struct where, const char *, ...) PRINTF(3, 4);
 void line_error(struct line *, const char *, ...) PRINTF(2, 3);
 void line_usage(struct line *, const char *, ...) PRINTF(2, 3);
 
+/* "expected WHAT, not" whatever is next, with the form. */
+void line_unexpected(struct line *, const char *what);
+
 /* What comes next.  All are false after an error. */
 bool line_more(const struct line *);
 bool line_at_word(const struct line *);
@@ -73,6 +76,7 @@ const char *line_name(struct line *, const char *what); /* [A-Za-z0-9_-], 64 */
 const char *line_text(struct line *, const char *what); /* or file "path" */
 const char *line_path(struct line *, const char *what); /* made absolute */
 int64_t line_number(struct line *, const char *what, int64_t min, int64_t max);
+uint16_t line_port(struct line *);
 
 /* The index of one of the words in a list that ends with NULL. */
 size_t line_choice(struct line *, const char *what, const char *const *words);
@@ -91,6 +95,9 @@ const struct role *line_role(struct line *);
 /* One role or more, up to the word "until", which may be NULL, or a block. */
 roleset line_roles(struct line *, const char *until);
 
+/* A person's name: printable ASCII, and in lower case if it is an address. */
+const char *line_person(struct line *);
+
 /* A database's name. */
 struct database *line_database(struct line *);
 
@@ -105,6 +112,8 @@ const char **line_list(struct line *, const char *what, size_t *count);
 /* { statements }, read by another table. */
 void line_block(struct line *, const struct keyword *, void *object);
 
+const char *conf_lower(struct conf *, struct span); /* ASCII letters only */
+
 /* A text file, without BOM or CRs, through the bundle; else an error and NULL.
  */
 const char *conf_text_file(struct conf *, struct where, const char *path);
@@ -118,5 +127,7 @@ struct database *database_new(struct line *);
 void database_read_socket(struct line *, void *database);
 void database_read_host(struct line *, void *database);
 void database_read_writer(struct line *, void *database);
+struct account *database_read_account(
+    struct line *, struct database *, enum account_kind);
 
 #endif

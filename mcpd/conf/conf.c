@@ -1,0 +1,26 @@
+/* The subjects that make up mcpd.conf. */
+#include "conf/source.h"
+
+static const struct conf_module *const modules[] = { &access_module,
+	&server_module, &limit_module, &database_module, &scope_module,
+	&tool_module, &signin_module, &knowledge_module, &coverage_module,
+	NULL };
+
+struct conf *
+conf_load(
+    const char *path, char *const *macros, size_t count, struct buf *errors)
+{
+	struct conf *conf = conf_new();
+
+	source_open(conf, path, macros, count);
+	return conf_build(conf, modules, errors);
+}
+
+struct conf *
+conf_unbundle(struct span bundle, struct buf *errors)
+{
+	struct conf *conf = conf_new();
+
+	source_unbundle(conf, bundle);
+	return conf_build(conf, modules, errors);
+}

@@ -1,0 +1,80 @@
+/* From text to a checked config, for any list of modules. */
+#include <stdlib.h>
+
+#include "conf/source.h"
+
+struct conf *
+conf_new(void)
+{
+	struct conf *conf = xcalloc(1, sizeof(*conf));
+
+	conf->source = ARENA_NEW(&conf->arena, struct source);
+	conf->version = MCPD_VERSION;
+	TAILQ_INIT(&conf->secrets);
+	TAILQ_INIT(&conf->listeners);
+	TAILQ_INIT(&conf->aliases);
+	TAILQ_INIT(&conf->roles);
+	TAILQ_INIT(&conf->trusts);
+	TAILQ_INIT(&conf->databases);
+	TAILQ_INIT(&conf->statements);
+	TAILQ_INIT(&conf->tools);
+	return conf;
+}
+
+/* Each stage waits for the last to be clean, so that no error echoes another.
+ */
+struct conf *
+conf_build(struct conf *conf, const struct conf_module *const *modules,
+    struct buf *errors)
+{
+	struct source *source = conf->source;
+	struct sentence *sentences = expand_top(conf);
+	bool check;
+
+	if (source->error_count == 0) {
+		for (size_t i = 0; modules[i] != NULL; i++)
+			if (modules[i]->begin != NULL)
+				modules[i]->begin(conf);
+		keyword_read(conf, source->top, sentences, modules, conf);
+	}
+	check = source->error_count == 0;
+	for (size_t i = 0; check && modules[i] != NULL; i++)
+		if (modules[i]->check != NULL)
+			modules[i]->check(conf);
+	if (source->error_count == 0)
+		return conf;
+	source_report(source, errors);
+	conf_free(conf);
+	return NULL;
+}
+
+struct conf *
+conf_load_modules(const char *path, const struct conf_module *const *modules,
+    struct buf *errors)
+{
+	struct conf *conf = conf_new();
+
+	source_open(conf, path, NULL, 0);
+	return conf_build(conf, modules, errors);
+}
+
+struct span
+conf_bundle(const struct conf *conf)
+{
+	return buf_span(&conf->source->bundle);
+}
+
+void
+conf_free(struct conf *conf)
+{
+	struct secret *secret;
+
+	if (conf == NULL)
+		return;
+	TAILQ_FOREACH(secret, &conf->secrets, entry)
+		buf_wipe(&secret->value);
+	map_clear(&conf->tools_by_name, NULL);
+	source_free(conf->source);
+	arena_free(&conf->arena);
+	free(conf);
+}

@@ -1,0 +1,105 @@
+/* The files that hold passwords and keys. */
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "conf/source.h"
+#include "lib/utf8.h"
+
+#define SECRET_MAX ((size_t)65536)
+
+struct secret *
+line_secret(struct line *l, enum secret_kind kind, enum proc owner)
+{
+	struct secret *secret = ARENA_NEW(&l->conf->arena, struct secret);
+
+	secret->where = l->where;
+	secret->path = line_path(l, "a file's path");
+	secret->kind = kind;
+	secret->owner = owner;
+	TAILQ_INSERT_TAIL(&l->conf->secrets, secret, entry);
+	return secret;
+}
+
+static int PRINTF(3, 4)
+    refuse(struct secret *secret, struct buf *errors, const char *fmt, ...)
+{
+	struct buf text = { 0 };
+	va_list ap;
+
+	va_start(ap, fmt);
+	buf_vprintf(&text, fmt, ap);
+	va_end(ap);
+	where_report(errors, secret->where, buf_str(&text));
+	buf_free(&text);
+	buf_wipe(&secret->value);
+	return -1;
+}
+
+/* Takes off what an editor adds around a secret. */
+static int
+unwrap(struct secret *secret, struct buf *errors)
+{
+	struct buf *value = &secret->value;
+
+	if (span_starts(buf_span(value), UTF8_BOM))
+		buf_consume(value, strlen(UTF8_BOM));
+	if (span_ends(buf_span(value), "\r\n"))
+		buf_truncate(value, value->len - 2);
+	else if (span_ends(buf_span(value), "\n"))
+		buf_truncate(value, value->len - 1);
+	if (value->len == 0)
+		return refuse(secret, errors,
+		    "%s is empty; put the secret in it", secret->path);
+	if (secret->kind == SECRET_STRING && span_has(buf_span(value), '\0'))
+		return refuse(secret, errors,
+		    "%s holds a NUL byte, at which "
+		    "the secret would be cut; save it as UTF-8, not UTF-16",
+		    secret->path);
+	return 0;
+}
+
+int
+secret_read(struct secret *secret, struct buf *errors)
+{
+	const char *path = secret->path;
+	struct stat st;
+	int fd = source_open_file(path, &st), result, error;
+
+	buf_wipe(&secret->value);
+	if (fd == -1)
+		return refuse(secret, errors,
+		    "cannot read %s: %s; name a file "
+		    "that the user who starts mcpd can read",
+		    path, strerror(errno));
+	/* All the room at once, so that growing leaves no copy behind. */
+	buf_reserve(&secret->value, 2 * SECRET_MAX);
+	result = buf_read_all(&secret->value, fd, SECRET_MAX);
+	error = errno;
+	close(fd);
+	if (result == -1)
+		return refuse(secret, errors,
+		    "cannot read %s: %s; it may hold "
+		    "%zu bytes",
+		    path, strerror(error), SECRET_MAX);
+	if (secret->kind == SECRET_PUBLIC)
+		return 0;
+	if ((st.st_mode & (S_IRWXG | S_IRWXO)) != 0)
+		return refuse(secret, errors,
+		    "%s is open to others (mode %04o); "
+		    "run: chmod 600 %s",
+		    path, (unsigned)st.st_mode & 07777, path);
+	return unwrap(secret, errors);
+}
+
+int
+conf_read_secrets(struct conf *conf, struct buf *errors)
+{
+	struct secret *secret;
+	int result = 0;
+
+	TAILQ_FOREACH(secret, &conf->secrets, entry)
+		if (secret_read(secret, errors) == -1)
+			result = -1;
+	return result;
+}

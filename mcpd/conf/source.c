@@ -1,0 +1,339 @@
+/* A config's files: read from disk into the bundle, or from the bundle. */
+#include <sys/stat.h>
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "conf/source.h"
+#include "lib/imsg.h"
+#include "lib/pack.h"
+#include "lib/utf8.h"
+
+#define FILE_MAX ((size_t)4 << 20)
+#define BUNDLE_MAX (IMSG_BODY_MAX - 2 * (size_t)PATH_MAX)
+
+void
+conf_error(struct conf *conf, struct where where, const char *fmt, ...)
+{
+	struct source *source = conf->source;
+	struct buf text = { 0 };
+	va_list ap;
+
+	if (source->error_count++ >= SOURCE_ERRORS_MAX)
+		return;
+	va_start(ap, fmt);
+	buf_vprintf(&text, fmt, ap);
+	va_end(ap);
+	source->errors[source->error_count - 1] = (struct source_error){ where,
+		arena_string(&conf->arena, utf8_cut(buf_span(&text), 2048)) };
+	buf_free(&text);
+}
+
+void
+where_report(struct buf *errors, struct where where, const char *text)
+{
+	utf8_add_visible(errors, span_of(where.file));
+	if (where.line > 0)
+		buf_printf(errors, ":%d", where.line);
+	buf_adds(errors, ": ");
+	utf8_add_visible(errors, span_of(text));
+	buf_addc(errors, '\n');
+}
+
+static int
+compare_errors(const void *left, const void *right)
+{
+	const struct source_error *a = left, *b = right;
+	int order = strcmp(a->where.file, b->where.file);
+
+	if (order == 0)
+		order = a->where.line - b->where.line;
+	return order != 0 ? order : strcmp(a->text, b->text);
+}
+
+/* Statements are read by subject, but people mend a file from the top. */
+void
+source_report(struct source *source, struct buf *errors)
+{
+	size_t kept = MINIMUM(source->error_count, SOURCE_ERRORS_MAX);
+
+	qsort(source->errors, kept, sizeof(source->errors[0]), compare_errors);
+	for (size_t i = 0; i < kept; i++)
+		where_report(
+		    errors, source->errors[i].where, source->errors[i].text);
+	if (source->error_count > kept)
+		buf_printf(errors, "and %zu more errors\n",
+		    source->error_count - kept);
+}
+
+const char *
+source_path(struct conf *conf, const char *beside, const char *path)
+{
+	const char *slash = strrchr(beside, '/');
+
+	if (path[0] == '/' || slash == NULL)
+		return path;
+	return arena_printf(
+	    &conf->arena, "%.*s/%s", (int)(slash - beside), beside, path);
+}
+
+const char *
+source_absolute(struct conf *conf, const char *path)
+{
+	if (path[0] == '/')
+		return path;
+	return arena_printf(&conf->arena, "%s/%s", conf->source->folder, path);
+}
+
+static const struct span *
+remember(struct conf *conf, const char *key, struct span content)
+{
+	struct span *copy = ARENA_NEW(&conf->arena, struct span);
+
+	*copy =
+	    (struct span){ arena_string(&conf->arena, content), content.len };
+	map_put(&conf->source->files, span_of(key), copy);
+	return copy;
+}
+
+int
+source_open_file(const char *path, struct stat *st)
+{
+	/* Without O_NONBLOCK, a FIFO would hold the parent up for good. */
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	int error;
+
+	if (fd == -1)
+		return -1;
+	if (fstat(fd, st) == -1)
+		error = errno;
+	else if (!S_ISREG(st->st_mode))
+		error = S_ISDIR(st->st_mode) ? EISDIR : ESPIPE;
+	else
+		return fd;
+	close(fd);
+	errno = error;
+	return -1;
+}
+
+static int
+read_file(struct buf *content, const char *path)
+{
+	struct stat st;
+	int fd = source_open_file(path, &st), result, error;
+
+	if (fd == -1)
+		return -1;
+	result = buf_read_all(content, fd, FILE_MAX);
+	error = errno;
+	close(fd);
+	errno = error;
+	return result;
+}
+
+static int
+compare_names(const struct dirent **a, const struct dirent **b)
+{
+	return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+/* The names, each followed by a slash, which none can hold. */
+static int
+read_folder(struct buf *content, const char *path)
+{
+	struct dirent **entries;
+	int count = scandir(path, &entries, NULL, compare_names);
+
+	if (count == -1)
+		return -1;
+	for (int i = 0; i < count; i++) {
+		if (entries[i]->d_name[0] != '.')
+			buf_printf(content, "%s/", entries[i]->d_name);
+		free(entries[i]);
+	}
+	free(entries);
+	return 0;
+}
+
+static const char *
+read_advice(int error)
+{
+	if (error == EFBIG)
+		return "a file may hold 4 MB, and all of them 16 MB";
+	if (error == EACCES)
+		return "let the user who starts mcpd read it";
+	if (error == ESPIPE || error == EISDIR)
+		return "name a plain file";
+	return "correct the path, which starts at the file that names it";
+}
+
+/* Each file is read once, so that all who parse the bundle see the same. */
+static const struct span *
+fetch(struct conf *conf, struct where where, const char *path, bool folder)
+{
+	struct source *source = conf->source;
+	const char *key = arena_printf(
+	    &conf->arena, "%c%s", "fd"[folder], source_absolute(conf, path));
+	const struct span *found = map_get(&source->files, span_of(key));
+	struct buf content = { 0 };
+
+	if (found != NULL)
+		return found;
+	errno = ENOENT;
+	if (!source->sealed &&
+	    (folder ? read_folder : read_file)(&content, key + 1) == 0) {
+		errno = EFBIG;
+		if (source->bundle.len + content.len < BUNDLE_MAX) {
+			pack_string(&source->bundle, key);
+			pack_span(&source->bundle, buf_span(&content));
+			found = remember(conf, key, buf_span(&content));
+		}
+	}
+	if (found == NULL)
+		conf_error(conf, where, "cannot read %s: %s; %s", path,
+		    strerror(errno), read_advice(errno));
+	buf_free(&content);
+	return found;
+}
+
+static const char *
+text_problem(struct span line)
+{
+	if (span_starts(line, "\xff\xfe") || span_starts(line, "\xfe\xff"))
+		return "this file is UTF-16; save it as UTF-8";
+	if (span_has(line, '\0'))
+		return "a NUL byte; save the file as UTF-8 text";
+	if (span_has(line, '\r'))
+		return "a carriage return alone; save with LF or CRLF line "
+		       "ends";
+	if (!utf8_valid(line))
+		return "this line is not UTF-8; save the file as UTF-8";
+	return NULL;
+}
+
+const char *
+conf_text_file(struct conf *conf, struct where where, const char *path)
+{
+	const struct span *content = fetch(conf, where, path, false);
+	struct where at = { path, 0 };
+	struct buf text = { 0 };
+	struct span rest, line;
+	const char *problem = NULL, *clean = NULL;
+
+	if (content == NULL)
+		return NULL;
+	rest = span_skip(
+	    *content, span_starts(*content, UTF8_BOM) ? strlen(UTF8_BOM) : 0);
+	while (rest.len > 0 && problem == NULL) {
+		at.line++;
+		line = span_field(&rest, '\n');
+		line.len -= span_ends(line, "\r");
+		problem = text_problem(line);
+		buf_add_span(&text, line);
+		buf_addc(&text, '\n');
+	}
+	if (problem != NULL)
+		conf_error(conf, at, "%s", problem);
+	else
+		clean = arena_string(&conf->arena, buf_span(&text));
+	buf_free(&text);
+	return clean;
+}
+
+const char **
+conf_folder(
+    struct conf *conf, struct where where, const char *path, const char *suffix)
+{
+	const struct span *content = fetch(conf, where, path, true);
+	struct span rest = content != NULL ? *content : SPAN(""), name;
+	const char **names =
+	    arena_alloc(&conf->arena, rest.len / 2 + 1, sizeof(*names));
+
+	for (size_t count = 0; rest.len > 0;) {
+		name = span_field(&rest, '/');
+		if (span_ends(name, suffix))
+			names[count++] = arena_string(&conf->arena, name);
+	}
+	return names;
+}
+
+static const char *
+default_state(struct conf *conf)
+{
+	const char *xdg = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
+
+	if (geteuid() == 0)
+		return LOCALSTATEDIR "/lib/mcpd";
+	if (xdg != NULL && xdg[0] == '/')
+		return arena_printf(&conf->arena, "%s/mcpd", xdg);
+	if (home != NULL && home[0] == '/')
+		return arena_printf(&conf->arena, "%s/.local/state/mcpd", home);
+	return "";
+}
+
+void
+source_open(
+    struct conf *conf, const char *path, char *const *macros, size_t count)
+{
+	struct source *source = conf->source;
+	char folder[PATH_MAX] = "/";
+
+	source->top.file = arena_string(&conf->arena, span_of(path));
+	if (path[0] != '/' && getcwd(folder, sizeof(folder)) == NULL)
+		conf_error(conf, source->top,
+		    "cannot tell the current folder: "
+		    "%s; give the whole path",
+		    strerror(errno));
+	source->folder = arena_string(&conf->arena, span_of(folder));
+	source->default_state = default_state(conf);
+	pack_string(&source->bundle, source->top.file);
+	pack_string(&source->bundle, source->folder);
+	pack_string(&source->bundle, source->default_state);
+	pack_u64(&source->bundle, count);
+	for (size_t i = 0; i < count; i++) {
+		pack_string(&source->bundle, macros[i]);
+		expand_define(conf, macros[i]);
+	}
+}
+
+static const char *
+unpack_copy(struct conf *conf, struct unpack *u)
+{
+	return arena_string(
+	    &conf->arena, span_of(unpack_string(u, BUNDLE_MAX)));
+}
+
+void
+source_unbundle(struct conf *conf, struct span bundle)
+{
+	struct source *source = conf->source;
+	struct unpack u = { bundle };
+	const char *key;
+
+	source->sealed = true;
+	buf_add_span(&source->bundle, bundle);
+	source->top.file = unpack_copy(conf, &u);
+	source->folder = unpack_copy(conf, &u);
+	source->default_state = unpack_copy(conf, &u);
+	for (uint64_t n = unpack_u64(&u); n > 0 && !u.bad; n--)
+		expand_define(conf, unpack_copy(conf, &u));
+	while (u.rest.len > 0 && !u.bad) {
+		key = unpack_copy(conf, &u);
+		remember(conf, key, unpack_span(&u, BUNDLE_MAX));
+	}
+	if (!unpack_done(&u))
+		conf_error(conf, source->top, "the bundle is damaged");
+}
+
+void
+source_free(struct source *source)
+{
+	buf_free(&source->bundle);
+	map_clear(&source->files, NULL);
+	map_clear(&source->macros, NULL);
+}
