@@ -1,0 +1,74 @@
+"""Paths, ports, waiting and certificates."""
+
+import os
+import socket
+import subprocess
+import time
+from pathlib import Path
+from typing import Callable, Optional, TypeVar
+
+ROOT = Path(__file__).resolve().parents[2]
+OBJ = ROOT / os.environ.get("MCPD_OBJ", "obj")
+FLAVOR = os.environ.get("MCPD_DB", "mariadb")
+CACHE = Path(os.environ.get("XDG_CACHE_HOME")
+             or Path.home() / ".cache") / "mcpd"
+
+T = TypeVar("T")
+
+
+def wait_for(condition: Callable[[], Optional[T]], what: str = "",
+             seconds: float = 30) -> T:
+    """Polls until the condition gives something true, and returns that."""
+    deadline = time.monotonic() + seconds
+    pause = 0.002
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"waited {seconds} s for {what or condition}")
+        time.sleep(pause)
+        pause = min(pause * 1.5, 0.1)
+    return value
+
+
+def free_port() -> int:
+    """A loopback port that only a listener with SO_REUSEADDR can now take.
+
+    A closed connection holds it in TIME_WAIT, so that the kernel gives it to
+    no other test meanwhile.
+    """
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port: int = listener.getsockname()[1]
+        with socket.create_connection(("127.0.0.1", port)):
+            listener.accept()[0].close()
+    return port
+
+
+def write_secret(path: Path, content: str | bytes) -> Path:
+    """Writes a file that only its owner can read."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch(0o600)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def make_certificate(folder: Path, stem: str = "tls", days: int = 30,
+                     names: str = "DNS:localhost,IP:127.0.0.1,IP:::1") -> Path:
+    """Makes STEM.crt and STEM.key, signed by ca.crt, which it returns.
+
+    The CA is made if the folder has none.
+    """
+    def request(name: str, *arguments: str) -> None:
+        subprocess.run(
+            ["openssl", "req", "-x509", "-config", os.devnull, "-newkey", "ec",
+             "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
+             "-keyout", f"{name}.key", "-out", f"{name}.crt", *arguments],
+            cwd=folder, check=True, capture_output=True)
+
+    if not (folder / "ca.crt").exists():
+        request("ca", "-subj", "/CN=mcpd private CA", "-days", "365",
+                "-addext", "basicConstraints=critical,CA:TRUE",
+                "-addext", "keyUsage=critical,keyCertSign")
+    request(stem, "-subj", "/CN=mcpd", "-days", str(days),
+            "-CA", "ca.crt", "-CAkey", "ca.key",
+            "-addext", "basicConstraints=CA:FALSE",
+            "-addext", f"subjectAltName={names}")
+    return folder / "ca.crt"
