@@ -1,3 +1,6 @@
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
 #include <sys/resource.h>
 
 #include <signal.h>
@@ -161,7 +164,7 @@ static void
 ignore_signals(void)
 {
 	static const int ignored[] = { SIGHUP, SIGINT, SIGPIPE, SIGTERM,
-		SIGUSR1, SIGXFSZ };
+		SIGXFSZ };
 	sigset_t none;
 
 	for (size_t i = 0; i < NITEMS(ignored); i++)
@@ -185,12 +188,27 @@ raise_descriptor_limit(void)
 		log_warn("cannot raise the limit on descriptors");
 }
 
+/* For top(1), which would show "exe". */
+static void
+set_name(enum proc proc UNUSED)
+{
+#ifdef __linux__
+	struct buf name = { 0 };
+
+	buf_printf(&name, CHILD_TITLE "%s", proc_names[proc]);
+	if (prctl(PR_SET_NAME, name.data) == -1)
+		fatal("prctl");
+	buf_free(&name);
+#endif
+}
+
 struct child *
 child_start(enum proc proc, const struct child_ops *child_ops)
 {
 	sandbox_hide();
 	closefrom(CHILD_PARENT_FD + 1);
 	ignore_signals();
+	set_name(proc);
 	raise_descriptor_limit();
 	if (chdir("/") == -1)
 		fatal("chdir");

@@ -369,7 +369,8 @@ launch(struct generation *gen, const struct setup *setup)
 	    state_prepare_store(setup, &gen->failure) == -1)
 		return -1;
 	if (audit != NULL &&
-	    (audit_fd = state_open_audit(audit, &gen->failure)) == -1)
+	    (audit_fd = state_open_audit(audit, &gen->audit, &gen->failure)) ==
+		-1)
 		return -1;
 	result = populate(gen, setup, audit_fd);
 	if (audit_fd != -1)

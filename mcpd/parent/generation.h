@@ -7,6 +7,7 @@
 #define PARENT_GENERATION_H
 
 #include <sys/queue.h>
+#include <sys/stat.h>
 
 #include "parent/process.h"
 #include "parent/setup.h"
@@ -22,6 +23,7 @@ struct generation {
 	unsigned number;
 	enum phase phase;
 	uid_t uid;
+	struct stat audit; /* the file that it writes to */
 	struct process processes[PROCS];
 	size_t unready;
 	int64_t started_us;

@@ -234,14 +234,18 @@ static void
 on_watch(evutil_socket_t fd UNUSED, short what UNUSED, void *arg UNUSED)
 {
 	const struct generation *gen = parent.serving;
-	const char *path = NULL;
+	const char *audit, *path = NULL;
 
 	if (gen == NULL || parent.starting != NULL || parent.want_renewal)
 		return;
+	audit = parent.good->conf->audit;
+	if (audit != NULL && state_audit_moved(audit, &gen->audit))
+		path = audit;
 	for (size_t i = 0; i < PROCS && path == NULL; i++)
 		path = watch_changed(buf_span(&gen->processes[i].watched));
 	if (path != NULL) {
-		log_info("%s was replaced; renewing the sandbox", path);
+		log_info("%s was moved or replaced; starting a new generation",
+		    path);
 		renew_after(gen, true);
 	}
 }
@@ -250,14 +254,6 @@ static void
 reload(void)
 {
 	parent.want_reload = true;
-	advance();
-}
-
-static void
-reopen(void)
-{
-	log_info("reopening the audit file");
-	parent.want_renewal = true;
 	advance();
 }
 
@@ -302,7 +298,6 @@ static struct {
 	{ SIGHUP, reload },
 	{ SIGINT, stop },
 	{ SIGTERM, stop },
-	{ SIGUSR1, reopen },
 };
 
 static void

@@ -94,7 +94,8 @@ give_store(const struct setup *setup, DIR *folder)
 	int fd = dirfd(folder);
 	struct stat st;
 
-	if (fstat(fd, &st) == -1 || fchmod(fd, 0700) == -1)
+	if (fstat(fd, &st) == -1 ||
+	    ((st.st_mode & ALLPERMS) != 0700 && fchmod(fd, 0700) == -1))
 		return -1;
 	if (st.st_uid == setup->user.uid)
 		return 0;
@@ -122,7 +123,7 @@ state_prepare_store(const struct setup *setup, struct buf *errors)
 }
 
 int
-state_open_audit(const char *path, struct buf *errors)
+state_open_audit(const char *path, struct stat *opened, struct buf *errors)
 {
 	int fd = -1;
 
@@ -132,10 +133,21 @@ state_open_audit(const char *path, struct buf *errors)
 		    O_WRONLY | O_APPEND | O_CREAT | O_NOCTTY | O_NONBLOCK |
 			O_CLOEXEC,
 		    0600);
-	if (fd != -1 && fcntl(fd, F_SETFL, O_APPEND) == 0)
+	if (fd != -1 && fcntl(fd, F_SETFL, O_APPEND) == 0 &&
+	    fstat(fd, opened) == 0)
 		return fd;
 	setup_error(errors, "cannot open the audit file %s", path);
 	if (fd != -1)
 		close(fd);
 	return -1;
+}
+
+bool
+state_audit_moved(const char *path, const struct stat *opened)
+{
+	struct stat now;
+
+	if (stat(path, &now) == -1)
+		return errno == ENOENT;
+	return now.st_dev != opened->st_dev || now.st_ino != opened->st_ino;
 }
