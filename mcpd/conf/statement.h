@@ -10,7 +10,8 @@
 enum part_kind {
 	PART_SQL,
 	PART_VALUE,    /* :name, :caller, :client or :section.column */
-	PART_PREDICATE /* :scope(column) or :search_parameter(column) */
+	PART_PREDICATE /* :scope(column), :search(column),
+			  :search.snippet(column) */
 };
 
 /* Where a value stands, as far as that limits what it may be. */
@@ -47,6 +48,7 @@ struct statement {
 	struct part *parts;
 	size_t count;
 	enum statement_effect effect;
+	bool locks; /* FOR UPDATE and the like */
 
 	/* For its maker to set before its module's check returns. */
 	const char *owner; /* "tool NAME", for logs and the SQL's comment */
@@ -54,6 +56,10 @@ struct statement {
 	roleset roles; /* who sees its rows; none when only mcpd does */
 	const struct tool *tool; /* whose parameters it may name, or NULL */
 	bool write;
+
+	/* A tool's statements only. */
+	const char *tail;  /* SQL that mcpd adds at the end, or NULL */
+	struct span fixed; /* all that MySQL gets, if no call changes it */
 };
 
 /* Reads a text as a statement, and adds it to the list.  Never NULL. */
@@ -65,5 +71,17 @@ struct statement *line_statement(struct line *);
  */
 void statement_check(
     struct conf *, const struct statement *, const char *const *values);
+
+/* Reports what a statement that must only read does besides. */
+void statement_check_reads(struct conf *, const struct statement *);
+
+/* Whether :name is one of those that every statement may use. */
+bool statement_is_identity(const char *name);
+
+/* Whether ":" and this would be read as one placeholder. */
+bool statement_is_name(const char *);
+
+/* Adds the comment by which MySQL's logs show whose statement it is. */
+void statement_add_label(struct buf *, const struct statement *);
 
 #endif

@@ -4,10 +4,14 @@
 
 #include "tools/call.h"
 
-/* Adds the tool's whole entry to the open array of tools/list. */
+/* Adds the tool to the open array of tools/list, unless its last day is past.
+ */
 void args_write_tool(struct buf *, const struct tool *);
 
-/* Sets call->args, in its arena, from JSON, which is empty for none. */
+/*
+ * Sets call->args from JSON, which is empty for none.  They live in the arena
+ * or borrow from the JSON, which must therefore last as long as the call.
+ */
 int args_check(struct call *, struct span json) MUST_CHECK;
 
 /* By the name of one of the tool's parameters; VALUE_NULL when absent. */

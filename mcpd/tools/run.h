@@ -9,10 +9,12 @@ struct bound_sql {
 	struct buf sql;
 	struct value *values;
 	size_t count;
+	size_t cap;
 };
 
 /* Adds a "?" and its value, whose text must outlive the statement's run. */
 void bound_add(struct bound_sql *, struct value);
+void bound_free(struct bound_sql *);
 
 /* A value for :name besides the arguments.  A list ends with a NULL name. */
 struct binding {
@@ -27,7 +29,27 @@ struct binding {
 struct rows *run_statement(struct call *, const struct statement *,
     const struct binding *, struct conn **conn);
 
-/* Prepares it without running it; -1 leaves the reason in conn_error(). */
-int run_trial(struct conn *, const struct statement *) MUST_CHECK;
+/*
+ * The same in two steps, for SQL made of stretches of the statement's.  Without
+ * a call, run_fill() writes stand-ins that are good for a trial.
+ */
+int run_fill(struct call *, const struct statement *, const struct binding *,
+    struct span stretch, struct bound_sql *) MUST_CHECK;
+struct rows *run_bound(struct call *, const struct statement *,
+    const struct bound_sql *, struct conn **conn);
+
+/* The account under which a call runs statements on a database. */
+const struct account *run_account(const struct call *, const struct database *);
+
+/* Logs a fault of the operator's, and fails the call without its detail. */
+int run_fault(struct call *, const struct statement *, const char *, ...)
+    PRINTF(3, 4);
+
+/*
+ * Prepares it without running it, and holds its columns to what its tool needs.
+ * A fault that mcpd finds, rather than MySQL, has the number 0.
+ */
+int run_trial(
+    struct conn *, const struct statement *, struct sql_error *) MUST_CHECK;
 
 #endif

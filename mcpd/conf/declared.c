@@ -1,0 +1,249 @@
+#include <string.h>
+
+#include "conf/declared.h"
+#include "conf/param.h"
+#include "lib/date.h"
+#include "lib/utf8.h"
+
+/* Some versions of Claude Code cut a description here, without a word. */
+#define DESCRIPTION_MAX 2048
+
+static void
+read_description(struct line *line, void *object)
+{
+	struct tool *tool = object;
+
+	tool->description = line_text(line, "a description");
+	if (span_trim(span_of(tool->description)).len == 0)
+		line_error(
+		    line, "the description is empty; say when to use the tool");
+}
+
+static void
+read_allow(struct line *line, void *object)
+{
+	struct tool *tool = object;
+
+	tool->roles |= line_roles(line, NULL);
+}
+
+static void
+read_database(struct line *line, void *object)
+{
+	struct tool *tool = object;
+
+	tool->declared->database = line_database(line);
+}
+
+static void
+read_param(struct line *line, void *object)
+{
+	param_read(line, object);
+}
+
+static void
+read_rows(struct line *line, struct declared *declared)
+{
+	int64_t most = line->conf->limits.rows_max;
+
+	if (declared->rows != 0)
+		line_error(line, "limit rows is given twice; remove one");
+	declared->rows_where = line->where;
+	declared->rows = (unsigned)line_number(line,
+	    "a number of rows, within the max of the server's limit rows", 1,
+	    most);
+	if (line_accept(line, "max"))
+		declared->rows_max = (unsigned)line_number(line,
+		    "a max, within that of the server's limit rows",
+		    declared->rows, most);
+}
+
+static void
+read_limit(struct line *line, void *object)
+{
+	struct tool *tool = object;
+	struct tool_rate *rate;
+	const char *name;
+
+	if (line_accept(line, "rows")) {
+		read_rows(line, tool->declared);
+		return;
+	}
+	rate = ARENA_NEW(&line->conf->arena, struct tool_rate);
+	rate->rate = line_rate(line);
+	TAILQ_INSERT_TAIL(&tool->declared->rates, rate, entry);
+	if (!line_accept(line, "by") ||
+	    (rate->by_caller = line_accept(line, "caller")))
+		return;
+	name = line_name(line, "a parameter's name");
+	if ((rate->by = tool_param(tool, name)) == NULL)
+		line_error(line,
+		    "unknown parameter %s; limit by one of the tool's, or by "
+		    "caller",
+		    name);
+}
+
+static void
+read_write(struct line *line, void *object)
+{
+	struct tool *tool = object;
+
+	tool->write = true;
+	tool->destructive = line_accept(line, "destructive");
+}
+
+static void
+read_deprecated(struct line *line, void *object)
+{
+	struct tool *tool = object;
+	struct deprecation *old =
+	    ARENA_NEW(&line->conf->arena, struct deprecation);
+	struct buf notice = { 0 };
+
+	old->where = line->where;
+	old->last_day = DATE_MAX;
+	buf_printf(&notice, "%s is deprecated", tool->name);
+	if (line_accept(line, "use"))
+		old->successor = line_name(line, "a tool's name");
+	if (line_accept(line, "until")) {
+		const char *day = line_string(line, "a last day");
+
+		if (!date_parse(span_of(day), &old->last_day))
+			line_error(line,
+			    "\"%s\" is no date; write one as 2026-01-31", day);
+		buf_printf(&notice, ", and its last day is %s", day);
+	}
+	if (old->successor != NULL)
+		buf_printf(&notice, ". Use %s instead", old->successor);
+	buf_addc(&notice, '.');
+	old->notice = arena_string(&line->conf->arena, buf_span(&notice));
+	buf_free(&notice);
+	tool->declared->deprecation = old;
+}
+
+static void
+read_preload(UNUSED struct line *line, void *object)
+{
+	struct tool *tool = object;
+
+	tool->preload = true;
+}
+
+static void
+read_sql(struct line *line, void *object)
+{
+	section_read(line, object);
+}
+
+static const struct keyword keywords[] = {
+	{ "description", "description text", read_description,
+	    KEYWORD_ONCE | KEYWORD_REQUIRED },
+	{ "allow", "allow role ...", read_allow, KEYWORD_REQUIRED },
+	{ "database", "database name", read_database, KEYWORD_ONCE },
+	{ "param",
+	    "param name [list [min n] [max n] of] type [min value] "
+	    "[max value] [optional | default value] [text]",
+	    read_param },
+	{ "limit",
+	    "limit n per period [by parameter | by caller], or "
+	    "limit rows n [max n]",
+	    read_limit },
+	{ "write", "write [destructive]", read_write, KEYWORD_ONCE },
+	{ "deprecated", "deprecated [use tool] [until date]", read_deprecated,
+	    KEYWORD_ONCE },
+	{ "preload", "preload", read_preload, KEYWORD_ONCE },
+	{ "sql", "sql [name] [one | paged] [for each name] text", read_sql,
+	    KEYWORD_REQUIRED },
+	{ NULL },
+};
+
+void
+declared_read(struct line *line, struct tool *tool)
+{
+	tool->declared = ARENA_NEW(&line->conf->arena, struct declared);
+	TAILQ_INIT(&tool->declared->sections);
+	TAILQ_INIT(&tool->declared->rates);
+	line_block(line, keywords, tool);
+}
+
+bool
+declared_is_retired(const struct tool *tool)
+{
+	return tool->declared != NULL && tool->declared->deprecation != NULL &&
+	    date_today_utc() > tool->declared->deprecation->last_day;
+}
+
+static void
+check_deprecation(struct conf *conf, struct tool *tool)
+{
+	const struct deprecation *old = tool->declared->deprecation;
+	const struct tool *successor;
+
+	tool->description =
+	    arena_printf(&conf->arena, "%s %s", old->notice, tool->description);
+	if (old->successor == NULL)
+		return;
+	successor = map_get(&conf->tools_by_name, span_of(old->successor));
+	if (successor == NULL || successor == tool)
+		conf_error(conf, old->where,
+		    "there is no other tool named %s; declare the successor",
+		    old->successor);
+	else if ((tool->roles & ~successor->roles) != 0)
+		conf_error(conf, old->where,
+		    "a role that may call %s may not call %s; allow it there",
+		    tool->name, successor->name);
+}
+
+/* As JavaScript counts: twice for a character past the first plane. */
+static size_t
+client_length(const char *text)
+{
+	size_t length = utf8_length(span_of(text));
+
+	for (; *text != '\0'; text++)
+		length += (unsigned char)*text >= 0xf0;
+	return length;
+}
+
+static void
+settle_rows(struct conf *conf, struct declared *declared)
+{
+	const struct section *section;
+	bool paged = false;
+
+	TAILQ_FOREACH(section, &declared->sections, entry)
+		paged |= section->paging != NULL;
+	if (!paged && declared->rows_max != 0)
+		conf_error(conf, declared->rows_where,
+		    "max is the largest page, and no sql here is paged; "
+		    "remove it");
+	if (declared->rows == 0) {
+		declared->rows = conf->limits.rows;
+		declared->rows_max = conf->limits.rows_max;
+	}
+	declared->rows_max = MAXIMUM(declared->rows_max, declared->rows);
+}
+
+void
+declared_check(struct conf *conf, struct tool *tool)
+{
+	struct declared *declared = tool->declared;
+	size_t length;
+
+	if (declared->database == NULL)
+		declared->database = conf_sole_database(conf, tool->where);
+	if (tool->write && declared->database != NULL &&
+	    declared->database->writer == NULL)
+		conf_error(conf, tool->where,
+		    "tool %s writes; add a writer account to database %s",
+		    tool->name, declared->database->name);
+	if (declared->deprecation != NULL)
+		check_deprecation(conf, tool);
+	if ((length = client_length(tool->description)) > DESCRIPTION_MAX)
+		conf_error(conf, tool->where,
+		    "the description of %s comes to %zu characters, and "
+		    "clients cut it at %d; shorten it",
+		    tool->name, length, DESCRIPTION_MAX);
+	settle_rows(conf, declared);
+	sections_check(conf, tool);
+}

@@ -1,0 +1,90 @@
+/* What a tool block says, beyond what every tool has. */
+#ifndef CONF_DECLARED_H
+#define CONF_DECLARED_H
+
+#include "conf/tool.h"
+
+#define SECTIONS_MAX 32
+#define SECTION_DEPTH_MAX 3 /* of for each within for each */
+#define PAGE_KEYS_MAX 8
+
+/* One term of a paged statement's ORDER BY. */
+struct page_key {
+	const char *name; /* of its column in the result */
+	const char *sql;  /* that gives it in the keyset predicate */
+	bool descending;
+};
+
+enum page_plan {
+	PAGE_IN_PLACE, /* the predicate joins the statement's own WHERE */
+	PAGE_OUTSIDE,  /* it filters the statement as a derived table */
+	PAGE_STORED    /* the same, once the server has stored the table */
+};
+
+struct paging {
+	struct page_key keys[PAGE_KEYS_MAX];
+	size_t count;
+	enum page_plan plan;
+	struct span head;   /* the statement up to its condition, */
+	struct span filter; /* that condition, which may be empty, */
+	struct span order;  /* and its ORDER BY */
+	const struct param *cursor;
+	const struct param *limit;
+};
+
+/* One sql line. */
+struct section {
+	TAILQ_ENTRY(section) entry;
+	size_t index;
+	const char *name; /* NULL for a tool's only one, if it has none */
+	struct statement *statement;
+	bool one;
+	struct paging *paging; /* or NULL */
+	const char *parent_name;
+	struct section *parent; /* that it runs for each row of, or NULL */
+	size_t child_count;
+	size_t borrowed; /* how many :section.column it has */
+};
+
+/* One limit line with a rate. */
+struct tool_rate {
+	TAILQ_ENTRY(tool_rate) entry;
+	struct rate rate;
+	const struct param *by; /* or NULL */
+	bool by_caller;
+	struct rate_table *table; /* in the process that serves the tool */
+};
+
+struct deprecation {
+	struct where where;
+	const char *successor; /* or NULL */
+	int32_t last_day;      /* DATE_MAX if there is none */
+	const char *notice;    /* for the agent */
+};
+
+struct declared {
+	struct database *database;
+	TAILQ_HEAD(, section) sections;
+	size_t section_count;
+	TAILQ_HEAD(, tool_rate) rates;
+	unsigned rows;	   /* of a section, or by default of a page */
+	unsigned rows_max; /* of a page */
+	struct where rows_where;
+	struct deprecation *deprecation; /* or NULL */
+};
+
+/* The rest of a tool line, and its checks once the whole config is read. */
+void declared_read(struct line *, struct tool *);
+void declared_check(struct conf *, struct tool *);
+
+/* Whether a deprecated tool's last day has passed. */
+bool declared_is_retired(const struct tool *);
+
+/* The same pair for a sql line, and for all of a tool's. */
+void section_read(struct line *, struct tool *);
+void sections_check(struct conf *, struct tool *);
+
+/* Works out a paged section's keys, and gives its tool their arguments. */
+void paging_check(struct conf *, struct tool *, struct section *);
+
+#endif

@@ -1,0 +1,230 @@
+#include <string.h>
+
+#include "conf/param.h"
+#include "lib/decimal.h"
+#include "lib/jsonr.h"
+#include "lib/jsonw.h"
+#include "lib/log.h"
+#include "lib/utf8.h"
+#include "tools/args.h"
+#include "tools/visibility.h"
+
+#define QUOTED_MAX 80	 /* bytes of a bad value that a message repeats */
+#define EXPECTED_MAX 700 /* and of what was expected instead */
+
+/* Past this, a client may have rounded a number before it sent it. */
+#define EXACT_MAX "9007199254740991"
+
+/* Fails with "what" filled in, and with the argument's name as details. */
+static int
+refuse(struct call *call, struct span name, const char *what)
+{
+	struct failure *failure = &call->failure;
+	struct buf details = { 0 };
+
+	name = utf8_cut(name, QUOTED_MAX);
+	fail(failure, FAIL_VALIDATION, "Argument \"%.*s\" %s.", SPAN_ARG(name),
+	    what);
+	jw_object(&details, NULL);
+	jw_span(&details, "argument", name);
+	jw_object_end(&details);
+	if (details.len < sizeof(failure->details))
+		memcpy(failure->details, details.data, details.len + 1);
+	buf_free(&details);
+	return -1;
+}
+
+static void
+add_cut(struct buf *out, struct span text, size_t max)
+{
+	buf_add_span(out, utf8_cut(text, max));
+	if (text.len > max)
+		buf_adds(out, "...");
+}
+
+/* json is what was sent instead, and is empty if nothing was. */
+static int
+refuse_value(struct call *call, const struct param *param, struct span json)
+{
+	struct buf what = { 0 }, expected = { 0 };
+
+	if (param->list)
+		buf_printf(&expected, "a list of %zu to %zu items, each ",
+		    param->min_items, param->max_items);
+	param_add_expected(&expected, param);
+	buf_adds(&what, json.len == 0 ? "is missing. It must be " : "must be ");
+	add_cut(&what, buf_span(&expected), EXPECTED_MAX);
+	if (json.len > 0)
+		buf_adds(&what, ", but got ");
+	add_cut(&what, json, QUOTED_MAX);
+	refuse(call, span_of(param->name), buf_str(&what));
+	buf_free(&expected);
+	buf_free(&what);
+	return -1;
+}
+
+static int
+refuse_unknown(struct call *call, struct span name)
+{
+	struct buf what = { 0 }, names = { 0 };
+	const struct param *param;
+
+	TAILQ_FOREACH(param, &call->tool->params, entry)
+		buf_printf(
+		    &names, "%s%s", names.len > 0 ? ", " : "", param->name);
+	buf_printf(&what, "is unknown. %s takes ", call->tool->name);
+	add_cut(&what, names.len > 0 ? buf_span(&names) : SPAN("none"),
+	    EXPECTED_MAX);
+	refuse(call, name, buf_str(&what));
+	buf_free(&names);
+	buf_free(&what);
+	return -1;
+}
+
+/* A quoted string's text.  It borrows from the JSON unless it has escapes. */
+static bool
+read_string(struct call *call, struct span json, struct span *text)
+{
+	struct buf decoded = { 0 };
+	bool good;
+
+	if (json.len < 2 || json.p[0] != '"' || json.p[json.len - 1] != '"')
+		return false;
+	*text = jr_inside(json);
+	if (!span_has(*text, '\\'))
+		return true;
+	good = jr_string(&decoded, json);
+	*text = arena_span(&call->arena, buf_span(&decoded));
+	buf_free(&decoded);
+	return good;
+}
+
+static bool
+is_exact(struct span json)
+{
+	struct decimal plain;
+
+	return decimal_parse(json, &plain) &&
+	    decimal_compare(plain.s + (plain.s[0] == '-'), EXACT_MAX) <= 0;
+}
+
+static int
+read_single(struct call *call, const struct param *param, struct span json,
+    struct value *value)
+{
+	struct span text = json;
+	bool quoted = read_string(call, json, &text);
+
+	if ((!quoted && (param_is_text(param) || span_is(json, "null"))) ||
+	    !param_parse(param, text, &call->arena, value))
+		return refuse_value(call, param, json);
+	if (!quoted && param->type == PARAM_ID && !is_exact(json))
+		return refuse(call, span_of(param->name),
+		    "is a number too large to have kept all its digits. Send "
+		    "the id as a string");
+	if (param->type == PARAM_SEARCH)
+		return search_check(param, value->text, &call->failure);
+	return 0;
+}
+
+static bool
+is_array(struct span text)
+{
+	struct buf why = { 0 };
+	json_t *json;
+
+	if (!span_starts(span_trim(text), "["))
+		return false;
+	json = jr_load(text, &why);
+	json_decref(json);
+	buf_free(&why);
+	return json != NULL;
+}
+
+/* Takes a list, a list as JSON text, or one item alone. */
+static int
+read_list(struct call *call, const struct param *param, struct span json,
+    struct value *list)
+{
+	struct span inside = json, rest, item, text;
+	struct value *items;
+	size_t count = 0;
+
+	if (span_starts(json, "["))
+		inside = jr_inside(json);
+	else if (read_string(call, json, &text) && is_array(text))
+		inside = jr_inside(text);
+	for (rest = inside;
+	     count <= param->max_items && jr_next_item(&rest, &item);)
+		count++;
+	if (count < param->min_items || count > param->max_items)
+		return refuse_value(call, param, json);
+	items = arena_alloc(&call->arena, count, sizeof(*items));
+	for (size_t i = 0; i < count && jr_next_item(&inside, &item); i++)
+		if (read_single(call, param, item, &items[i]) == -1)
+			return -1;
+	*list = (struct value){
+		.kind = VALUE_LIST, .items = items, .count = count
+	};
+	return 0;
+}
+
+static int
+read_member(struct call *call, struct span key, struct span json)
+{
+	const struct param *param;
+	struct span name = key;
+	struct value *value;
+
+	if (!read_string(call, key, &name))
+		return refuse_unknown(call, key);
+	TAILQ_FOREACH(param, &call->tool->params, entry)
+		if (span_is(name, param->name))
+			break;
+	if (param == NULL)
+		return refuse_unknown(call, name);
+	value = &call->args[param->index];
+	if (value->kind != VALUE_NULL)
+		return refuse(call, name, "is given twice. Send it once");
+	if (span_is(json, "null"))
+		return 0;
+	return param->list ? read_list(call, param, json, value) :
+			     read_single(call, param, json, value);
+}
+
+int
+args_check(struct call *call, struct span json)
+{
+	struct span inside = SPAN(""), key, value;
+	const struct param *param;
+
+	call->args = arena_alloc(
+	    &call->arena, call->tool->param_count, sizeof(*call->args));
+	json = span_trim(json);
+	if (span_starts(json, "{"))
+		inside = jr_inside(json);
+	else if (json.len > 0 && !span_is(json, "null"))
+		return fail(&call->failure, FAIL_VALIDATION,
+		    "The arguments must be a JSON object of names and values.");
+	while (jr_next_member(&inside, &key, &value))
+		if (read_member(call, key, value) == -1)
+			return -1;
+	TAILQ_FOREACH(param, &call->tool->params, entry) {
+		if (call->args[param->index].kind != VALUE_NULL)
+			continue;
+		if (!param->optional)
+			return refuse_value(call, param, SPAN(""));
+		call->args[param->index] = param->fallback;
+	}
+	return 0;
+}
+
+const struct value *
+args_get(const struct call *call, const char *name)
+{
+	const struct param *param = tool_param(call->tool, name);
+
+	if (param == NULL)
+		fatalx("%s has no parameter %s", call->tool->name, name);
+	return &call->args[param->index];
+}

@@ -1,0 +1,474 @@
+/*
+ * Runs a tool's sections and keeps their rows, since a connection has one
+ * result open at a time.  No section keeps more than would fill a reply.
+ */
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+
+#include "lib/utf8.h"
+#include "sql/rebind.h"
+#include "tools/answer.h"
+
+/* A cell that no reply could hold is kept to this part of one. */
+#define OVERSIZE_SHARE 4
+
+struct gather {
+	struct call *call;
+	struct page *page; /* or NULL */
+	unsigned statements;
+	struct buf why; /* the operator's fault */
+
+	/* By section: where :section.column comes from. */
+	struct {
+		const struct answer *answer;
+		const struct answer_row *row;
+	} current[SECTIONS_MAX];
+};
+
+static int gather_section(
+    struct gather *, const struct section *, struct answer *);
+
+static int
+fault(struct gather *g, const struct section *section)
+{
+	return run_fault(g->call, section->statement, "%s", buf_str(&g->why));
+}
+
+struct warnings *
+answer_warnings(struct call *call, struct answer *answer)
+{
+	if (answer->warnings == NULL)
+		answer->warnings = ARENA_NEW(&call->arena, struct warnings);
+	return answer->warnings;
+}
+
+static bool
+is_child_name(const struct section *parent, const char *name)
+{
+	const struct section *section;
+
+	if (parent->child_count == 0)
+		return false;
+	TAILQ_FOREACH(
+	    section, &parent->statement->tool->declared->sections, entry)
+		if (section->parent == parent &&
+		    strcmp(section->name, name) == 0)
+			return true;
+	return false;
+}
+
+bool
+answer_check_columns(const struct section *section,
+    const struct column *columns, size_t count, struct buf *why)
+{
+	for (size_t i = 0; i < count; i++) {
+		const char *name = columns[i].name;
+		bool taken = is_child_name(section, name) ||
+		    (section->one && strcmp(name, "warnings") == 0);
+
+		for (size_t j = 0; section->one && j < i; j++)
+			taken |= strcmp(name, columns[j].name) == 0;
+		if (taken) {
+			buf_printf(why,
+			    "the name %s would stand for two values of a row; "
+			    "rename the column with AS",
+			    name);
+			return false;
+		}
+	}
+	return true;
+}
+
+size_t
+answer_find_column(
+    const struct part *part, const struct column *columns, size_t count)
+{
+	const char *name = part->name + strlen(part->section->name) + 1;
+	size_t found = count;
+
+	for (size_t i = 0; i < count; i++) {
+		if (strcasecmp(columns[i].name, name) != 0)
+			continue;
+		if (found != count)
+			return count;
+		found = i;
+	}
+	return found;
+}
+
+static bool
+borrow_value(struct gather *g, const struct part *part, struct value *value)
+{
+	const struct answer *from = g->current[part->section->index].answer;
+	const struct answer_row *row = g->current[part->section->index].row;
+	size_t i = answer_find_column(part, from->columns, from->count);
+
+	/* A write that made no new id has no such column, and gives NULL. */
+	if (i == from->count)
+		return part->section->statement->effect != EFFECT_READS;
+	return !row->shortened[i] &&
+	    rebind_cell(from->columns[i].kind, row->cells[i], value);
+}
+
+static int
+borrow_values(
+    struct gather *g, const struct section *section, struct binding **list)
+{
+	const struct statement *st = section->statement;
+	struct binding *binding;
+
+	*list = NULL;
+	if (section->borrowed == 0)
+		return 0;
+	*list = binding = arena_alloc(
+	    &g->call->arena, section->borrowed + 1, sizeof(*binding));
+	for (size_t i = 0; i < st->count; i++) {
+		const struct part *part = &st->parts[i];
+
+		if (part->section == NULL)
+			continue;
+		binding->name = part->name;
+		if (!borrow_value(g, part, &binding++->value))
+			return run_fault(g->call, st,
+			    ":%s must be exactly one column of that section, "
+			    "and shorter than a reply",
+			    part->name);
+	}
+	return 0;
+}
+
+static struct rows *
+execute(struct gather *g, const struct section *section, struct conn **conn)
+{
+	struct bound_sql bound = { 0 };
+	struct binding *bindings;
+	struct rows *rows = NULL;
+
+	if (borrow_values(g, section, &bindings) == -1)
+		return NULL;
+	if (section->paging == NULL)
+		return run_statement(
+		    g->call, section->statement, bindings, conn);
+	if (page_fill(g->page, g->call, bindings, &bound) == 0)
+		rows = run_bound(g->call, section->statement, &bound, conn);
+	bound_free(&bound);
+	return rows;
+}
+
+/* Keeps the columns and their names in one piece, and adds the children's. */
+static void
+keep_columns(struct call *call, struct answer *answer,
+    const struct column *columns, size_t count)
+{
+	size_t all = count + answer->child_count, bytes = 0;
+	const struct section *section;
+	char *names;
+
+	for (size_t i = 0; i < count; i++)
+		bytes += strlen(columns[i].name) + 1;
+	answer->count = count;
+	answer->columns =
+	    arena_alloc(&call->arena, 1, all * sizeof(*columns) + bytes);
+	names = (char *)&answer->columns[all];
+	for (size_t i = 0; i < count; i++) {
+		answer->columns[i] = columns[i];
+		answer->columns[i].name = names;
+		names = stpcpy(names, columns[i].name) + 1;
+	}
+	TAILQ_FOREACH(section, &call->tool->declared->sections, entry)
+		if (section->parent == answer->section)
+			answer->columns[count++] =
+			    (struct column){ section->name,
+				    section->one ? "row" : "table", CELL_JSON };
+}
+
+static struct span
+shorten(const struct call *call, struct span cell)
+{
+	size_t reply = call->conf->limits.reply;
+
+	return cell.len > reply ? utf8_cut(cell, reply / OVERSIZE_SHARE) : cell;
+}
+
+/* Keeps a row in one piece, and adds to *size the least that it will take. */
+static struct answer_row *
+keep_row(struct call *call, struct answer *answer, const struct span *cells,
+    size_t *size)
+{
+	size_t count = answer->count, bytes = 0;
+	struct answer_row *row;
+	char *to;
+
+	for (size_t i = 0; i < count; i++)
+		bytes += shorten(call, cells[i]).len;
+	*size += bytes + 2 * count;
+	row = arena_alloc(&call->arena, 1,
+	    sizeof(*row) + count * (sizeof(*cells) + sizeof(bool)) + bytes);
+	row->cells = (struct span *)(row + 1);
+	row->shortened = (bool *)&row->cells[count];
+	to = (char *)&row->shortened[count];
+	for (size_t i = 0; i < count; i++) {
+		struct span cell = shorten(call, cells[i]);
+
+		if (cell.p == NULL)
+			continue;
+		row->cells[i] =
+		    (struct span){ memcpy(to, cell.p, cell.len), cell.len };
+		to += cell.len;
+		if ((row->shortened[i] = cell.len < cells[i].len))
+			warnings_add(answer_warnings(call, answer),
+			    "A value of \"%s\" is %zu bytes long, and was cut "
+			    "to fit the reply limit.",
+			    answer->columns[i].name, cells[i].len);
+	}
+	return row;
+}
+
+static void
+keep_changes(struct call *call, struct answer *answer, const struct rows *rows)
+{
+	static const struct column columns[] = {
+		{ "rows_changed", "bigint", CELL_INTEGER },
+		{ "new_id", "bigint", CELL_INTEGER },
+	};
+	const struct span cells[] = {
+		span_of(arena_printf(&call->arena, "%" PRIu64, rows->changed)),
+		span_of(
+		    arena_printf(&call->arena, "%" PRIu64, rows->insert_id)),
+	};
+	size_t size = 0;
+
+	keep_columns(call, answer, columns, rows->insert_id != 0 ? 2 : 1);
+	answer->rows = keep_row(call, answer, cells, &size);
+	call->rows += rows->changed;
+}
+
+static int
+keep_rows(struct gather *g, struct answer *answer, struct rows *rows,
+    struct conn *conn)
+{
+	const struct section *section = answer->section;
+	struct answer_row **link = &answer->rows;
+	const struct span *previous = NULL;
+	size_t size = 0;
+	int more;
+
+	if (!answer_check_columns(
+		section, rows->columns, rows->count, &g->why) ||
+	    (answer->page != NULL &&
+		!page_find_keys(
+		    answer->page, rows->columns, rows->count, &g->why)))
+		return fault(g, section);
+	keep_columns(g->call, answer, rows->columns, rows->count);
+	for (uint64_t n = 0; (more = rows_next(rows)) == 1; n++) {
+		if (section->one && n > 0)
+			return run_fault(g->call, section->statement,
+			    "a \"one\" section gave several rows; select by a "
+			    "unique key, or add LIMIT 1");
+		if (answer->page != NULL &&
+		    !page_check_row(
+			answer->page, rows->cells, previous, &g->why))
+			return fault(g, section);
+		if (n == answer->max_rows ||
+		    size > g->call->conf->limits.reply) {
+			answer->cut = n == answer->max_rows ? ANSWER_CUT_ROWS :
+							      ANSWER_CUT_BYTES;
+			break;
+		}
+		*link = keep_row(g->call, answer, rows->cells, &size);
+		previous = (*link)->cells;
+		link = &(*link)->next;
+	}
+
+	/* To give up on a result would cost the connection its snapshot. */
+	while (more == 1 && g->call->tool->declared->section_count > 1)
+		more = rows_next(rows);
+	return more == -1 ? call_sql_failed(g->call, conn, section->statement) :
+			    0;
+}
+
+struct warning_sink {
+	struct call *call;
+	struct answer *answer;
+};
+
+static void
+keep_warning(void *arg, const char *text)
+{
+	struct warning_sink *sink = arg;
+
+	warnings_add(answer_warnings(sink->call, sink->answer), "%s", text);
+}
+
+static int
+fetch(struct gather *g, struct answer *answer)
+{
+	const struct statement *st = answer->section->statement;
+	struct warning_sink sink = { g->call, answer };
+	struct conn *conn;
+	struct rows *rows;
+	int status = 0;
+
+	if ((rows = execute(g, answer->section, &conn)) == NULL)
+		return -1;
+	if (st->effect == EFFECT_READS)
+		status = keep_rows(g, answer, rows, conn);
+	else
+		keep_changes(g->call, answer, rows);
+	rows_close(rows);
+	if (status == 0 && conn_warnings(conn, keep_warning, &sink) == -1)
+		return call_sql_failed(g->call, conn, st);
+	return status;
+}
+
+/* Writes a child once, to learn its size and to be copied from then on. */
+static size_t
+measure(struct call *call, struct answer *child)
+{
+	struct buf json = { 0 };
+
+	answer_write(call, &json, child, call->conf->limits.reply);
+	child->json = arena_span(&call->arena, buf_span(&json));
+	buf_free(&json);
+	return child->json.len;
+}
+
+static int
+gather_children(struct gather *g, const struct answer *answer,
+    struct answer_row *row, size_t *size)
+{
+	const struct section *section;
+	struct answer *child;
+
+	row->children = child =
+	    arena_alloc(&g->call->arena, answer->child_count, sizeof(*child));
+	TAILQ_FOREACH(section, &g->call->tool->declared->sections, entry) {
+		if (section->parent != answer->section)
+			continue;
+		if (section->parent == NULL)
+			g->statements = 0;
+		else
+			g->statements++;
+		if (gather_section(g, section, child) == -1)
+			return -1;
+		if (section->parent != NULL)
+			*size += measure(g->call, child);
+		child++;
+	}
+	return 0;
+}
+
+/* A row has all of its children or is left out, with those after it. */
+static int
+gather_each(struct gather *g, struct answer *answer)
+{
+	size_t size = 0;
+
+	for (struct answer_row *row = answer->rows; row != NULL;
+	     row = row->next) {
+		g->current[answer->section->index].row = row;
+		if (gather_children(g, answer, row, &size) == -1)
+			return -1;
+		if (row->next == NULL)
+			break;
+		if (size > g->call->conf->limits.reply)
+			answer->cut = ANSWER_CUT_BYTES;
+		else if (g->statements + answer->child_count > FOR_EACH_MAX)
+			answer->cut = ANSWER_CUT_WORK;
+		else
+			continue;
+		row->next = NULL;
+	}
+	return 0;
+}
+
+static int
+gather_section(
+    struct gather *g, const struct section *section, struct answer *answer)
+{
+	struct call *call = g->call;
+
+	answer->section = section;
+	answer->is_table =
+	    !section->one && section->statement->effect == EFFECT_READS;
+	answer->child_count = section->child_count;
+	answer->max_rows = call->tool->declared->rows;
+	if (section->paging != NULL) {
+		answer->page = g->page;
+		answer->max_rows = g->page->rows;
+		if (g->page->lowered)
+			warnings_add(answer_warnings(call, answer),
+			    "The limit was lowered to %" PRIu64
+			    ", the most allowed.",
+			    answer->max_rows);
+	}
+	if (fetch(g, answer) == -1)
+		return -1;
+	if (section->one && section->parent == NULL && answer->rows == NULL)
+		return fail(&call->failure, FAIL_NOT_FOUND,
+		    "No %s was found for these arguments. Check them, or look "
+		    "for the right ones with another tool.",
+		    section->name != NULL ? section->name : "row");
+	g->current[section->index].answer = answer;
+	g->current[section->index].row = answer->rows;
+	return section->child_count > 0 ? gather_each(g, answer) : 0;
+}
+
+/* The cursor is checked first, so that a bad one runs nothing. */
+static int
+prepare(struct gather *g)
+{
+	struct call *call = g->call;
+	const struct declared *declared = call->tool->declared;
+	const struct section *section;
+	struct conn *conn;
+
+	TAILQ_FOREACH(section, &declared->sections, entry) {
+		if (section->paging == NULL)
+			continue;
+		g->page = ARENA_NEW(&call->arena, struct page);
+		if (page_open(g->page, call, section) == -1)
+			return -1;
+	}
+	if (declared->section_count == 1 && !call->tool->write)
+		return 0;
+	conn = call_connect(
+	    call, run_account(call, declared->database), USE_STATEMENTS);
+	if (conn == NULL)
+		return -1;
+	if (conn_run(conn,
+		call->tool->write ?
+		    "START TRANSACTION" :
+		    "START TRANSACTION WITH CONSISTENT SNAPSHOT") == -1)
+		return call_sql_failed(call, conn, NULL);
+	return 0;
+}
+
+static int
+gather_tool(struct gather *g, struct answer *answer)
+{
+	const struct declared *declared = g->call->tool->declared;
+	const struct section *section = TAILQ_FIRST(&declared->sections);
+	size_t size = 0;
+
+	if (section->name == NULL)
+		return gather_section(g, section, answer);
+	TAILQ_FOREACH(section, &declared->sections, entry)
+		answer->child_count += section->parent == NULL;
+	keep_columns(g->call, answer, NULL, 0);
+	answer->rows = ARENA_NEW(&g->call->arena, struct answer_row);
+	return gather_children(g, answer, answer->rows, &size);
+}
+
+struct answer *
+answer_gather(struct call *call)
+{
+	struct gather g = { .call = call };
+	struct answer *answer = ARENA_NEW(&call->arena, struct answer);
+
+	if (prepare(&g) == -1 || gather_tool(&g, answer) == -1)
+		answer = NULL;
+	buf_free(&g.why);
+	return answer;
+}

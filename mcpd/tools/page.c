@@ -1,0 +1,274 @@
+#include <string.h>
+#include <strings.h>
+
+#include "lib/pack.h"
+#include "lib/utf8.h"
+#include "tools/page.h"
+
+/* The servers may sort longer text by its start alone. */
+#define KEY_CHARACTERS_MAX 255
+
+/* A LIMIT keeps the server from merging a derived table into its query. */
+#define NO_MERGE "LIMIT 18446744073709551615"
+
+static void
+pack_value(struct buf *out, const struct value *value)
+{
+	pack_u32(out, value->kind);
+	pack_u64(out, value->kind == VALUE_INT ? (uint64_t)value->i : value->u);
+	pack_span(out, value->text);
+	pack_u64(out, value->count);
+	for (size_t i = 0; i < value->count; i++)
+		pack_value(out, &value->items[i]);
+}
+
+/* All that decides which rows there are to page through, and their order. */
+static struct digest
+digest_question(const struct call *call, const struct section *section)
+{
+	const struct param *param;
+	struct buf question = { 0 };
+	struct digest digest;
+
+	pack_string(&question, call->tool->name);
+	pack_string(&question, section->statement->sql);
+	TAILQ_FOREACH(param, &call->tool->params, entry)
+		if (param != section->paging->cursor &&
+		    param != section->paging->limit)
+			pack_value(&question, &call->args[param->index]);
+	digest = crypto_sha256(buf_span(&question));
+	buf_free(&question);
+	return digest;
+}
+
+int
+page_open(struct page *page, struct call *call, const struct section *section)
+{
+	const struct paging *paging = section->paging;
+	uint64_t asked = (uint64_t)call->args[paging->limit->index].i;
+	struct span cursor = call->args[paging->cursor->index].text;
+
+	*page = (struct page){ .section = section,
+		.rows = MINIMUM(asked, call->tool->declared->rows_max),
+		.question = digest_question(call, section),
+		.resumed = cursor.len > 0 };
+	page->lowered = page->rows < asked;
+	if (page->resumed &&
+	    !cursor_read(cursor, &page->question, &call->arena, page->after,
+		paging->count))
+		return fail(&call->failure, FAIL_VALIDATION,
+		    "Argument \"cursor\" must be a next_cursor exactly as this "
+		    "tool gave it, sent with the same other arguments. Leave "
+		    "it out to start from the first page.");
+	return 0;
+}
+
+/*
+ * NULL sorts first.  "<=> NULL" stands for IS NULL, which would also match the
+ * zero date.
+ */
+static void
+add_beyond(
+    struct bound_sql *bound, const struct page_key *key, struct value value)
+{
+	if (value.kind == VALUE_NULL && key->descending) {
+		buf_adds(&bound->sql, "FALSE");
+	} else if (value.kind == VALUE_NULL) {
+		buf_printf(&bound->sql, "%s IS NOT NULL", key->sql);
+	} else if (key->descending) {
+		buf_printf(
+		    &bound->sql, "(%s <=> NULL OR %s < ", key->sql, key->sql);
+		bound_add(bound, value);
+		buf_addc(&bound->sql, ')');
+	} else {
+		buf_printf(&bound->sql, "%s > ", key->sql);
+		bound_add(bound, value);
+	}
+}
+
+/* Spelt out, since neither server turns (a, b) > (?, ?) into index ranges. */
+static void
+add_keyset(struct bound_sql *bound, const struct page *page)
+{
+	const struct paging *paging = page->section->paging;
+
+	for (size_t last = 0; last < paging->count; last++) {
+		buf_adds(&bound->sql, last == 0 ? "(" : " OR ");
+		for (size_t i = 0; i < last; i++) {
+			buf_printf(&bound->sql, "%s <=> ", paging->keys[i].sql);
+			bound_add(bound, page->after[i]);
+			buf_adds(&bound->sql, " AND ");
+		}
+		add_beyond(bound, &paging->keys[last], page->after[last]);
+	}
+	buf_adds(&bound->sql, ") ");
+}
+
+static int
+fill_in_place(const struct page *page, struct call *call,
+    const struct binding *bindings, struct bound_sql *bound)
+{
+	const struct statement *st = page->section->statement;
+	const struct paging *paging = page->section->paging;
+
+	if (!page->resumed)
+		return run_fill(call, st, bindings, span_of(st->sql), bound);
+	if (run_fill(call, st, bindings, paging->head, bound) == -1)
+		return -1;
+	if (paging->filter.len == 0) {
+		buf_adds(&bound->sql, " WHERE ");
+	} else {
+		buf_adds(&bound->sql, " (");
+		if (run_fill(call, st, bindings, paging->filter, bound) == -1)
+			return -1;
+		buf_adds(&bound->sql, ") AND ");
+	}
+	add_keyset(bound, page);
+	buf_add_span(&bound->sql, paging->order);
+	return 0;
+}
+
+static int
+fill_outside(const struct page *page, struct call *call,
+    const struct binding *bindings, struct bound_sql *bound)
+{
+	const struct paging *paging = page->section->paging;
+
+	buf_adds(&bound->sql, "SELECT * FROM (");
+	if (run_fill(call, page->section->statement, bindings, paging->head,
+		bound) == -1)
+		return -1;
+	if (paging->plan == PAGE_STORED)
+		buf_adds(&bound->sql, " " NO_MERGE);
+	buf_adds(&bound->sql, ") AS mcpd_page ");
+	if (page->resumed) {
+		buf_adds(&bound->sql, "WHERE ");
+		add_keyset(bound, page);
+	}
+	for (size_t i = 0; i < paging->count; i++)
+		buf_printf(&bound->sql, "%s %s%s", i == 0 ? "ORDER BY" : ",",
+		    paging->keys[i].sql,
+		    paging->keys[i].descending ? " DESC" : "");
+	return 0;
+}
+
+int
+page_fill(const struct page *page, struct call *call,
+    const struct binding *bindings, struct bound_sql *bound)
+{
+	statement_add_label(&bound->sql, page->section->statement);
+	if ((page->section->paging->plan == PAGE_IN_PLACE ?
+		    fill_in_place(page, call, bindings, bound) :
+		    fill_outside(page, call, bindings, bound)) == -1)
+		return -1;
+	buf_adds(&bound->sql, " LIMIT ");
+	bound_add(bound, UINT_VALUE(page->rows + 1));
+	return 0;
+}
+
+/* These sort in one order and compare in another, or print inexactly. */
+static bool
+is_unfit_key(const struct column *column)
+{
+	static const char *const types[] = { "float", "enum", "set", "json",
+		"geometry" };
+
+	for (size_t i = 0; i < NITEMS(types); i++)
+		if (strcmp(column->type, types[i]) == 0)
+			return true;
+	return false;
+}
+
+bool
+page_find_keys(struct page *page, const struct column *columns, size_t count,
+    struct buf *why)
+{
+	const struct paging *paging = page->section->paging;
+
+	for (size_t k = 0; k < paging->count; k++) {
+		const char *name = paging->keys[k].name;
+		size_t found = 0;
+
+		for (size_t i = 0; i < count; i++) {
+			if (strcasecmp(columns[i].name, name) == 0) {
+				page->at[k] = i;
+				found++;
+			}
+		}
+		if (found != 1) {
+			buf_printf(why,
+			    "%zu columns are named %s; select it once, to page "
+			    "by it",
+			    found, name);
+			return false;
+		}
+		if (is_unfit_key(&columns[page->at[k]])) {
+			buf_printf(why,
+			    "cannot page by %s, of type %s; select it cast to "
+			    "DECIMAL or CHAR, and sort by that",
+			    name, columns[page->at[k]].type);
+			return false;
+		}
+		page->kinds[k] = columns[page->at[k]].kind;
+	}
+	return true;
+}
+
+bool
+page_check_row(const struct page *page, const struct span *cells,
+    const struct span *previous, struct buf *why)
+{
+	const struct paging *paging = page->section->paging;
+	bool tied = previous != NULL;
+	size_t bytes = 0;
+
+	for (size_t k = 0; k < paging->count; k++) {
+		struct span cell = cells[page->at[k]];
+
+		bytes += cell.len;
+		if (bytes > CURSOR_KEYS_BYTES ||
+		    (cell.len > KEY_CHARACTERS_MAX &&
+			utf8_length(cell) > KEY_CHARACTERS_MAX)) {
+			buf_printf(why,
+			    "a value of %s is too long to page by; sort by at "
+			    "most its first %d characters",
+			    paging->keys[k].name, KEY_CHARACTERS_MAX);
+			return false;
+		}
+		tied = tied && span_equal(cell, previous[page->at[k]]) &&
+		    (cell.p == NULL) == (previous[page->at[k]].p == NULL);
+	}
+	if (tied)
+		buf_adds(why,
+		    "two rows tie in the ORDER BY, so a page could lose one; "
+		    "end it with a unique column");
+	return !tied;
+}
+
+static size_t
+take_keys(const struct page *page, const struct span *cells,
+    struct cursor_key keys[PAGE_KEYS_MAX])
+{
+	size_t count = page->section->paging->count;
+
+	for (size_t k = 0; k < count; k++)
+		keys[k] =
+		    (struct cursor_key){ page->kinds[k], cells[page->at[k]] };
+	return count;
+}
+
+size_t
+page_cursor_length(const struct page *page, const struct span *cells)
+{
+	struct cursor_key keys[PAGE_KEYS_MAX];
+
+	return cursor_length(keys, take_keys(page, cells, keys));
+}
+
+void
+page_cursor(const struct page *page, const struct span *cells, struct buf *out)
+{
+	struct cursor_key keys[PAGE_KEYS_MAX];
+
+	cursor_write(out, &page->question, keys, take_keys(page, cells, keys));
+}

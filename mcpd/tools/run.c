@@ -1,0 +1,187 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/log.h"
+#include "tools/run.h"
+#include "tools/visibility.h"
+
+/* "IN (NULL)" would not do: under NOT IN it matches nothing either. */
+#define EMPTY_LIST "SELECT NULL FROM DUAL WHERE FALSE"
+
+static void
+push_value(struct bound_sql *bound, struct value value)
+{
+	if (bound->count == bound->cap) {
+		bound->cap = MAXIMUM(8, bound->cap * 2);
+		bound->values =
+		    xreallocarray(bound->values, bound->cap, sizeof(value));
+	}
+	bound->values[bound->count++] = value;
+}
+
+void
+bound_add(struct bound_sql *bound, struct value value)
+{
+	buf_addc(&bound->sql, '?');
+	push_value(bound, value);
+}
+
+void
+bound_free(struct bound_sql *bound)
+{
+	buf_free(&bound->sql);
+	free(bound->values);
+	*bound = (struct bound_sql){ 0 };
+}
+
+/* Repeats the last item up to a power of two, so that few forms get cached. */
+static void
+add_items(struct bound_sql *bound, struct value list)
+{
+	if (list.count == 0)
+		buf_adds(&bound->sql, EMPTY_LIST);
+	for (size_t i = 0; i < list.count || (i & (i - 1)) != 0; i++) {
+		if (i > 0)
+			buf_addc(&bound->sql, ',');
+		bound_add(bound, list.items[MINIMUM(i, list.count - 1)]);
+	}
+}
+
+static struct value
+text_or_null(const char *text)
+{
+	return text != NULL ? TEXT_VALUE(span_of(text)) : (struct value){ 0 };
+}
+
+static struct value
+value_of(const struct call *call, const struct part *part,
+    const struct binding *binding)
+{
+	if (call == NULL)
+		return (struct value){ 0 };
+	if (part->param != NULL)
+		return call->args[part->param->index];
+	for (; binding != NULL && binding->name != NULL; binding++)
+		if (strcmp(binding->name, part->name) == 0)
+			return binding->value;
+	if (strcmp(part->name, "caller") == 0)
+		return text_or_null(call->caller.person);
+	if (strcmp(part->name, "client") == 0)
+		return text_or_null(call->client);
+	fatalx("no value was given for :%s", part->name);
+}
+
+static void
+add_value(struct bound_sql *bound, const struct part *part, struct value value)
+{
+	if (value.kind != VALUE_LIST)
+		bound_add(bound, value);
+	else if (part->place == PLACE_IS_NULL)
+		bound_add(bound, INT_VALUE(1));
+	else
+		add_items(bound, value);
+}
+
+int
+run_fill(struct call *call, const struct statement *st,
+    const struct binding *bindings, struct span stretch,
+    struct bound_sql *bound)
+{
+	for (size_t i = 0; i < st->count; i++) {
+		const struct part *part = &st->parts[i];
+		const char *start = MAXIMUM(part->text.p, stretch.p);
+		const char *end =
+		    MINIMUM(span_end(part->text), span_end(stretch));
+
+		if (start >= end)
+			continue;
+		if (part->kind == PART_SQL) {
+			buf_add_span(&bound->sql, span_between(start, end));
+			continue;
+		}
+		if (part->kind == PART_VALUE)
+			add_value(bound, part, value_of(call, part, bindings));
+		else if (call == NULL)
+			buf_printf(&bound->sql, "(%s)", part->column);
+		else if (predicate_expand(call, st, part, bound) == -1)
+			return -1;
+	}
+	return 0;
+}
+
+const struct account *
+run_account(const struct call *call, const struct database *database)
+{
+	bool write = call->tool != NULL && call->tool->write;
+
+	/* The writer process has no other password, even for a scope. */
+	return write && database->writer != NULL ? database->writer :
+						   database->reader;
+}
+
+static struct rows *
+execute(struct call *call, const struct statement *st, struct span sql,
+    const struct bound_sql *bound, struct conn **conn)
+{
+	struct rows *rows;
+
+	if (statement_permit(call, st) == -1)
+		return NULL;
+	*conn =
+	    call_connect(call, run_account(call, st->database), USE_STATEMENTS);
+	if (*conn == NULL)
+		return NULL;
+	rows = conn_execute(*conn, sql, bound->values, bound->count);
+	if (rows == NULL)
+		call_sql_failed(call, *conn, st);
+	return rows;
+}
+
+struct rows *
+run_bound(struct call *call, const struct statement *st,
+    const struct bound_sql *bound, struct conn **conn)
+{
+	return execute(call, st, buf_span(&bound->sql), bound, conn);
+}
+
+struct rows *
+run_statement(struct call *call, const struct statement *st,
+    const struct binding *bindings, struct conn **conn)
+{
+	struct bound_sql bound = { 0 };
+	struct rows *rows = NULL;
+
+	if (st->fixed.p != NULL) {
+		for (size_t i = 0; i < st->count; i++)
+			if (st->parts[i].kind == PART_VALUE)
+				push_value(&bound,
+				    value_of(call, &st->parts[i], bindings));
+		rows = execute(call, st, st->fixed, &bound, conn);
+	} else {
+		statement_add_label(&bound.sql, st);
+		if (run_fill(call, st, bindings, span_of(st->sql), &bound) ==
+		    0) {
+			buf_add_span(&bound.sql, span_of(st->tail));
+			rows = run_bound(call, st, &bound, conn);
+		}
+	}
+	bound_free(&bound);
+	return rows;
+}
+
+int
+run_fault(struct call *call, const struct statement *st, const char *fmt, ...)
+{
+	struct buf why = { 0 };
+	va_list ap;
+
+	va_start(ap, fmt);
+	buf_vprintf(&why, fmt, ap);
+	va_end(ap);
+	log_warnx("%s:%d: %s: %s", st->where.file, st->where.line, st->owner,
+	    buf_str(&why));
+	buf_free(&why);
+	return fail(&call->failure, FAIL_SERVER,
+	    "This tool is set up wrongly; your arguments are not at fault. "
+	    "Tell the server's operator, whose log has the cause.");
+}

@@ -1,0 +1,98 @@
+/* Trying a statement at start, so that its faults are found before a call. */
+#include <stdio.h>
+
+#include "tools/answer.h"
+
+static const struct section *
+section_of(const struct statement *st)
+{
+	const struct section *section;
+
+	if (st->tool == NULL || st->tool->declared == NULL)
+		return NULL;
+	TAILQ_FOREACH(section, &st->tool->declared->sections, entry)
+		if (section->statement == st)
+			return section;
+	return NULL;
+}
+
+/* Whether it has every column that other sections take from it. */
+static bool
+check_borrowed(
+    const struct section *lender, const struct rows *rows, struct buf *why)
+{
+	const struct section *section;
+
+	TAILQ_FOREACH(
+	    section, &lender->statement->tool->declared->sections, entry) {
+		const struct statement *st = section->statement;
+
+		for (size_t i = 0; i < st->count; i++) {
+			if (st->parts[i].section != lender ||
+			    answer_find_column(&st->parts[i], rows->columns,
+				rows->count) < rows->count)
+				continue;
+			buf_printf(why,
+			    "line %d uses :%s; select exactly one column of "
+			    "that name",
+			    st->where.line, st->parts[i].name);
+			return false;
+		}
+	}
+	return true;
+}
+
+static bool
+check_columns(struct page *page, const struct rows *rows, struct buf *why)
+{
+	const struct section *section = page->section;
+
+	if (section == NULL || section->statement->effect != EFFECT_READS)
+		return true;
+	return answer_check_columns(section, rows->columns, rows->count, why) &&
+	    check_borrowed(section, rows, why) &&
+	    (section->paging == NULL ||
+		page_find_keys(page, rows->columns, rows->count, why));
+}
+
+/* A paged statement is tried in its fuller form, as for a second page. */
+static int
+fill(const struct statement *st, struct page *page, struct bound_sql *bound)
+{
+	if (page->section != NULL && page->section->paging != NULL) {
+		for (size_t i = 0; i < PAGE_KEYS_MAX; i++)
+			page->after[i] = INT_VALUE(0);
+		return page_fill(page, NULL, NULL, bound);
+	}
+	statement_add_label(&bound->sql, st);
+	if (run_fill(NULL, st, NULL, span_of(st->sql), bound) == -1)
+		return -1;
+	buf_add_span(&bound->sql, span_of(st->tail));
+	return 0;
+}
+
+int
+run_trial(
+    struct conn *conn, const struct statement *st, struct sql_error *error)
+{
+	struct page page = { .section = section_of(st), .resumed = true };
+	struct bound_sql bound = { 0 };
+	struct buf why = { 0 };
+	struct rows *rows = NULL;
+	bool good = false;
+
+	if (fill(st, &page, &bound) == 0)
+		rows = conn_prepare(conn, buf_span(&bound.sql));
+	if (rows == NULL) {
+		*error = *conn_error(conn);
+	} else {
+		good = check_columns(&page, rows, &why);
+		rows_close(rows);
+		error->number = 0;
+		snprintf(error->message, sizeof(error->message), "%s",
+		    buf_str(&why));
+	}
+	buf_free(&why);
+	bound_free(&bound);
+	return good ? 0 : -1;
+}
