@@ -10,9 +10,6 @@
 /* Longer than proxies keep theirs, so that it is they who close. */
 #define IDLE_SECONDS 120
 
-/* While draining: long enough for a busy client to be told to reconnect. */
-#define GRACE_SECONDS 2
-
 #define LINGER_SECONDS 2
 
 /* db keeps a call's time limit.  This much later, a sibling is stuck. */
@@ -26,6 +23,7 @@
 static TAILQ_HEAD(, connection) all = TAILQ_HEAD_INITIALIZER(all);
 static TAILQ_HEAD(, connection) strangers = TAILQ_HEAD_INITIALIZER(strangers);
 static size_t count, held;
+static unsigned idle_seconds = IDLE_SECONDS;
 
 static int64_t
 seconds_from_now(unsigned seconds)
@@ -93,8 +91,7 @@ connection_enter(struct connection *c, enum phase phase)
 		c->deadline = seconds_from_now(limits->request_seconds);
 		break;
 	case PHASE_IDLE:
-		c->deadline = seconds_from_now(
-		    net.draining ? GRACE_SECONDS : IDLE_SECONDS);
+		c->deadline = seconds_from_now(idle_seconds);
 		break;
 	case PHASE_LINGERING:
 		c->deadline = seconds_from_now(LINGER_SECONDS);
@@ -346,23 +343,24 @@ drain_overdue(int fd UNUSED, short what UNUSED, void *arg UNUSED)
 }
 
 void
-connections_drain(void)
+connections_drain(unsigned grace)
 {
 	const struct limits *limits = &net.conf->limits;
-	int64_t grace = seconds_from_now(GRACE_SECONDS);
+	int64_t end = seconds_from_now(grace);
 	struct timeval deadline = { 0 };
 	struct connection *c;
 
 	if (count == 0)
 		child_exit();
+	idle_seconds = grace;
 	TAILQ_FOREACH(c, &all, entry) {
-		if (is_silent(c) && c->deadline > grace) {
-			c->deadline = grace;
-			net_set_timer(c->timer, grace - now_us());
+		if (is_silent(c) && c->deadline > end) {
+			c->deadline = end;
+			net_set_timer(c->timer, end - now_us());
 		}
 	}
-	deadline.tv_sec = GRACE_SECONDS + limits->request_seconds +
-	    limits->seconds + LINGER_SECONDS;
+	deadline.tv_sec =
+	    grace + limits->request_seconds + limits->seconds + LINGER_SECONDS;
 	if (event_base_once(
 		net.base, -1, EV_TIMEOUT, drain_overdue, NULL, &deadline) == -1)
 		fatalx("cannot set a timer");

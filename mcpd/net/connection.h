@@ -66,6 +66,6 @@ size_t connections_count(void);
 bool connections_evict(const struct site *);
 
 /* Ends the process once all have closed. */
-void connections_drain(void);
+void connections_drain(unsigned grace);
 
 #endif

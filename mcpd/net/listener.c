@@ -1,9 +1,6 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
-#include <netinet/in.h>
-#include <netinet/tcp.h>
-
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -117,16 +114,14 @@ accept_some(int listening, short what UNUSED, void *arg)
 
 /* How many connections there are descriptors for, up to the config's limit. */
 static size_t
-reserve_descriptors(size_t own)
+find_capacity(size_t own)
 {
 	size_t wanted = net.conf->limits.connections;
 	struct rlimit limit;
 
 	if (getrlimit(RLIMIT_NOFILE, &limit) == -1)
 		fatal("getrlimit");
-	limit.rlim_cur = MINIMUM(limit.rlim_max, wanted + own);
-	if (setrlimit(RLIMIT_NOFILE, &limit) == -1)
-		fatal("setrlimit");
+	limit.rlim_cur = MINIMUM(limit.rlim_cur, wanted + own);
 	if (limit.rlim_cur <= own)
 		fatalx("the limit on open files leaves none for connections");
 	if (limit.rlim_cur - own < wanted)
@@ -141,16 +136,10 @@ listeners_init(void)
 {
 	const struct listener *listener;
 	size_t own = OWN_DESCRIPTORS;
-	const int on = 1;
 
 	TAILQ_FOREACH(listener, &net.conf->listeners, entry) {
 		struct acceptor *acceptor = xcalloc(1, sizeof(*acceptor));
 
-		/* Connections inherit TCP_NODELAY. */
-		if (evutil_make_socket_nonblocking(listener->fd) == -1 ||
-		    setsockopt(listener->fd, IPPROTO_TCP, TCP_NODELAY, &on,
-			sizeof(on)) == -1)
-			fatal("cannot set up a listener");
 		acceptor->listener = listener;
 		acceptor->readable = xcheck(event_new(net.base, listener->fd,
 		    EV_READ | EV_PERSIST, accept_some, acceptor));
@@ -159,7 +148,7 @@ listeners_init(void)
 		LIST_INSERT_HEAD(&acceptors, acceptor, entry);
 		own++;
 	}
-	capacity = reserve_descriptors(own);
+	capacity = find_capacity(own);
 }
 
 void

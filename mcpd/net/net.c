@@ -1,5 +1,4 @@
 #include <jansson.h>
-#include <time.h>
 
 #include "lib/child.h"
 #include "lib/log.h"
@@ -10,6 +9,9 @@
 #include "net/monitor.h"
 #include "net/net.h"
 #include "net/ring.h"
+
+/* Long enough for a busy client to be told to reconnect. */
+#define GRACE_SECONDS 2
 
 struct net net;
 
@@ -43,14 +45,19 @@ load_certificate(struct conf *conf)
 		    buf_str(&error), conf->certificate->path, conf->key->path);
 }
 
+void
+net_drain(unsigned grace)
+{
+	net.draining = true;
+	listeners_close();
+	connections_drain(grace);
+}
+
 static void
 drain(void)
 {
-	if (net.draining)
-		return;
-	net.draining = true;
-	listeners_close();
-	connections_drain();
+	if (!net.draining)
+		net_drain(GRACE_SECONDS);
 }
 
 void
@@ -68,8 +75,7 @@ net_main(void)
 	load_certificate(child->conf);
 	listeners_init();
 
-	/* Both would open a file on first use. */
-	tzset();
+	/* This would open a file on first use. */
 	json_object_seed(0);
 
 	sandbox_enter(SANDBOX_ACCEPT);

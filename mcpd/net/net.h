@@ -21,6 +21,9 @@ struct net {
 
 extern struct net net;
 
+/* Accepts no more, gives idle connections so many seconds, and then exits. */
+void net_drain(unsigned grace);
+
 /* Sets a timer so many microseconds from now. */
 void net_set_timer(struct event *, int64_t us);
 

@@ -1,13 +1,12 @@
-#include <time.h>
-
 #include "conf/tool.h"
 #include "lib/child.h"
-#include "lib/log.h"
+#include "lib/failure.h"
 #include "net/monitor.h"
 #include "net/ring.h"
 #include "net/web.h"
 
 #define RETRY_US 2000
+#define RESTARTING "mcpd is restarting. Try again in a moment."
 #define METRICS_MAX ((size_t)1 << 20)
 
 struct errand {
@@ -16,65 +15,135 @@ struct errand {
 	uint64_t id;
 	enum msg_type type;
 	enum proc server; /* who may answer besides auth */
-	bool admit;
+	enum mcp_method method;
 	void (*done)(struct exchange *, void *, const struct msg_reply *);
 	void *arg;
 
-	TAILQ_ENTRY(errand) backlog_entry;
-	struct buf message; /* until it is sent */
+	TAILQ_ENTRY(errand) line_entry; /* in backlog, then in sent */
+	struct buf message;		/* until it is sent */
 };
 
 static struct imsg_chan *to_auth;
 static struct map errands;
-static uint64_t first_id, next_id;
+static TAILQ_HEAD(, errand) sent = TAILQ_HEAD_INITIALIZER(sent);
+static uint64_t last_id;
+static bool broken; /* a sibling has died */
 
 /* These wait here while auth is behind, where a disconnect can free them. */
 static TAILQ_HEAD(, errand) backlog = TAILQ_HEAD_INITIALIZER(backlog);
 static struct event *retry;
 
 static void
-leave_backlog(struct errand *errand)
+leave_line(struct errand *errand)
 {
-	TAILQ_REMOVE(&backlog, errand, backlog_entry);
+	if (errand->message.len == 0) {
+		TAILQ_REMOVE(&sent, errand, line_entry);
+		return;
+	}
+	TAILQ_REMOVE(&backlog, errand, line_entry);
 	errand->exchange->unsent -= errand->message.len;
 	buf_free(&errand->message);
 }
 
 static void
-send_backlog(int fd UNUSED, short what UNUSED, void *arg UNUSED)
+forget(struct errand *errand)
+{
+	leave_line(errand);
+	map_remove(&errands, MAP_KEY(errand->id));
+	LIST_REMOVE(errand, entry);
+}
+
+static void
+finish(struct errand *errand, const struct msg_reply *reply)
+{
+	forget(errand);
+	errand->done(errand->exchange, errand->arg, reply);
+	connection_resume(errand->exchange->connection);
+}
+
+static void
+finish_web(struct errand *errand, const struct msg_web_reply *reply)
+{
+	forget(errand);
+	exchange_reply(
+	    errand->exchange, reply->status, reply->headers, reply->body);
+	connection_resume(errand->exchange->connection);
+}
+
+/* Answers in the place of a sibling that has died. */
+static void
+give_up(struct errand *errand)
+{
+	struct failure failure = { .retry_after = 1 };
+	struct msg_reply reply = { REPLY_RESULT };
+	struct buf json = { 0 };
+
+	if (errand->type == MSG_WEB_REQUEST) {
+		finish_web(errand,
+		    &(struct msg_web_reply){ 503,
+			SPAN("Content-Type: text/plain\r\nRetry-After: 1\r\n"),
+			SPAN(RESTARTING "\n") });
+		return;
+	}
+	if (errand->server == PROC_WRITER && errand->message.len == 0) {
+		failure.retry_after = 0;
+		fail(&failure, FAIL_SERVER,
+		    "mcpd restarted during this call, and the change may or "
+		    "may not have been made. Check before you repeat it.");
+	} else
+		fail(&failure, FAIL_RETRIABLE, RESTARTING);
+	if (errand->method == MCP_TOOLS_CALL)
+		failure_result(&json, &failure);
+	else {
+		reply.kind = REPLY_ERROR;
+		mcp_error(&json, RPC_INTERNAL_ERROR, RESTARTING);
+	}
+	reply.json = buf_span(&json);
+	finish(errand, &reply);
+	buf_free(&json);
+}
+
+static void
+send_backlog(void)
 {
 	struct errand *errand;
 
 	while ((errand = TAILQ_FIRST(&backlog)) != NULL) {
-		if (imsg_congested(to_auth)) {
+		if (broken || imsg_congested(to_auth)) {
 			if (!evtimer_pending(retry, NULL))
 				net_set_timer(retry, RETRY_US);
 			return;
 		}
 		imsg_send(to_auth, errand->type, errand->id,
 		    buf_span(&errand->message));
-		leave_backlog(errand);
+		leave_line(errand);
+		TAILQ_INSERT_TAIL(&sent, errand, line_entry);
 	}
+}
+
+static void
+on_retry(int fd UNUSED, short what UNUSED, void *arg UNUSED)
+{
+	struct errand *errand;
+
+	while (broken &&
+	    ((errand = TAILQ_FIRST(&sent)) != NULL ||
+		(errand = TAILQ_FIRST(&backlog)) != NULL))
+		give_up(errand);
+	send_backlog();
 }
 
 static void
 start(struct exchange *x, struct errand *errand)
 {
 	errand->exchange = x;
-	errand->id = next_id++;
+	errand->id = ++last_id;
 	map_put(&errands, MAP_KEY(errand->id), errand);
 	LIST_INSERT_HEAD(&x->errands, errand, entry);
-	TAILQ_INSERT_TAIL(&backlog, errand, backlog_entry);
+	TAILQ_INSERT_TAIL(&backlog, errand, line_entry);
 	x->unsent += errand->message.len;
 	connection_enter(x->connection, PHASE_WAITING);
-	send_backlog(-1, 0, NULL);
-}
-
-static void
-forget(struct errand *errand)
-{
-	map_remove(&errands, MAP_KEY(errand->id));
-	LIST_REMOVE(errand, entry);
+	send_backlog();
 }
 
 static enum proc
@@ -101,7 +170,7 @@ ring_ask(struct exchange *x, const struct msg_request *request,
 
 	errand->type = MSG_REQUEST;
 	errand->server = server_of(&request->ask);
-	errand->admit = request->ask.method == MCP_ADMIT;
+	errand->method = request->ask.method;
 	errand->done = done;
 	errand->arg = arg;
 	msg_request_pack(&errand->message, request);
@@ -125,9 +194,7 @@ ring_cancel(struct exchange *x)
 	struct errand *errand;
 
 	while ((errand = LIST_FIRST(&x->errands)) != NULL) {
-		if (errand->message.len > 0)
-			leave_backlog(errand);
-		else
+		if (errand->message.len == 0)
 			imsg_send(to_auth, MSG_CANCEL, errand->id, SPAN(""));
 		forget(errand);
 	}
@@ -143,7 +210,7 @@ find(uint64_t id, enum msg_type type, enum proc sender, struct errand **found)
 	struct errand *errand = *found = map_get(&errands, MAP_KEY(id));
 
 	if (errand == NULL)
-		return id >= first_id && id < next_id;
+		return id >= 1 && id <= last_id;
 	return errand->type == type && errand->message.len == 0 &&
 	    (sender == PROC_AUTH || sender == errand->server);
 }
@@ -170,11 +237,10 @@ on_reply(void *arg, const struct imsg *imsg)
 		return false;
 	if (errand == NULL)
 		return true;
-	if (reply.kind == (errand->admit ? REPLY_RESULT : REPLY_ADMITTED))
+	if (reply.kind ==
+	    (errand->method == MCP_ADMIT ? REPLY_RESULT : REPLY_ADMITTED))
 		return false;
-	forget(errand);
-	errand->done(errand->exchange, errand->arg, &reply);
-	connection_resume(errand->exchange->connection);
+	finish(errand, &reply);
 	return true;
 }
 
@@ -188,12 +254,8 @@ on_web_reply(void *sender UNUSED, const struct imsg *imsg)
 	    !web_fields_allowed(reply.headers) ||
 	    !find(imsg->id, MSG_WEB_REQUEST, PROC_AUTH, &errand))
 		return false;
-	if (errand == NULL)
-		return true;
-	forget(errand);
-	exchange_reply(
-	    errand->exchange, reply.status, reply.headers, reply.body);
-	connection_resume(errand->exchange->connection);
+	if (errand != NULL)
+		finish_web(errand, &reply);
 	return true;
 }
 
@@ -230,30 +292,34 @@ static const struct imsg_rule from_writer[] = {
 	{ 0 },
 };
 
+/*
+ * One sibling's death takes the others with it.  Idle clients are sent at once
+ * to the next generation, and the rest are told why they got no answer.
+ */
+static void
+on_lost(void *sender, const char *fault)
+{
+	if (fault != NULL)
+		child_peer_lost(sender, fault);
+	broken = true;
+	monitor_set_health(false);
+	net_set_timer(retry, RETRY_US);
+	net_drain(0);
+}
+
 static struct imsg_chan *
 open_peer(const int peers[PROCS], enum proc peer, const struct imsg_rule *rules)
 {
 	static enum proc senders[PROCS];
 
 	senders[peer] = peer;
-	return imsg_open(
-	    net.base, peers[peer], rules, child_peer_lost, &senders[peer]);
+	return imsg_open(net.base, peers[peer], rules, on_lost, &senders[peer]);
 }
 
 void
 ring_init(const int peers[PROCS])
 {
-	struct timespec now;
-
-	/*
-	 * No net makes a million calls a second.  So counting from the time
-	 * keeps apart the ids that generations write to one audit log.
-	 */
-	if (clock_gettime(CLOCK_REALTIME, &now) == -1)
-		fatal("clock_gettime");
-	first_id = next_id =
-	    (uint64_t)(now.tv_sec * USEC_PER_SEC + now.tv_nsec / 1000);
-	retry = xcheck(evtimer_new(net.base, send_backlog, NULL));
+	retry = xcheck(evtimer_new(net.base, on_retry, NULL));
 	to_auth = open_peer(peers, PROC_AUTH, from_auth);
 	open_peer(peers, PROC_DB, from_db);
 	if (peers[PROC_WRITER] != -1)
