@@ -43,6 +43,16 @@ host_ca(const struct host *host)
 	return host->ca != NULL ? host->ca : tls_default_ca_cert_file();
 }
 
+const char *
+host_name(struct arena *arena, const struct host *host)
+{
+	if (host->socket != NULL)
+		return host->socket;
+	return arena_printf(arena,
+	    strchr(host->name, ':') != NULL ? "[%s]:%u" : "%s:%u", host->name,
+	    host->port);
+}
+
 unsigned
 conn_allow(const struct database *database)
 {
@@ -67,6 +77,9 @@ conn_allow(const struct database *database)
 int
 conn_fail(struct conn *conn, unsigned number, const char *message)
 {
+	/* Connector/C reports a connection that ends under TLS in this way. */
+	if (number == CR_SSL_CONNECTION_ERROR && conn->socket != -1)
+		number = CR_SERVER_LOST;
 	conn->error.number = number != 0 ? number : CR_UNKNOWN_ERROR;
 	strlcpy(conn->error.message, message, sizeof(conn->error.message));
 	if (sql_error_ends_session(&conn->error))
@@ -207,8 +220,8 @@ read_identity(struct conn *conn, struct buf *identity)
 }
 
 static int
-handshake(struct conn *conn, const struct account *account,
-    const struct host *host)
+handshake(
+    struct conn *conn, const struct account *account, const struct host *host)
 {
 	/* NULL would make the library look in the environment. */
 	const char *password =
@@ -217,8 +230,7 @@ handshake(struct conn *conn, const struct account *account,
 
 	if (mysql_real_connect(conn->mysql,
 		host->socket != NULL ? "localhost" : host->name, account->user,
-		password, account->schema, host->port, host->socket,
-		0) == NULL)
+		password, account->schema, host->port, host->socket, 0) == NULL)
 		return conn_fail_client(conn);
 #ifdef CONNECTOR_C
 	fd = mysql_get_socket(conn->mysql);
@@ -273,6 +285,7 @@ conn_close(struct conn *conn)
 {
 	if (conn == NULL)
 		return;
+	conn_abandon(conn);
 	rows_close(&conn->rows);
 	/* In this order, the statements are freed without a word to MySQL. */
 	mysql_close(conn->mysql);

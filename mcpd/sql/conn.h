@@ -58,6 +58,9 @@ void conn_library_init(void);
 /* Tells the sandbox what connecting to a database takes; returns promises. */
 unsigned conn_allow(const struct database *);
 
+/* A socket's path, or name:port. */
+const char *host_name(struct arena *, const struct host *);
+
 /* seconds limits each statement, and is 0 for no limit. */
 struct conn *conn_open(const struct account *, const struct host *,
     unsigned seconds, struct sql_error *);

@@ -60,16 +60,12 @@ static const struct known_error {
 	{ 1053, CAUSE_LOST }, /* shutting down */
 	{ 1152, CAUSE_LOST }, /* aborted */
 	{ 1158, CAUSE_LOST }, /* these four: reading and writing packets */
-	{ 1159, CAUSE_LOST },
-	{ 1160, CAUSE_LOST },
-	{ 1161, CAUSE_LOST },
+	{ 1159, CAUSE_LOST }, { 1160, CAUSE_LOST }, { 1161, CAUSE_LOST },
 	{ 1927, CAUSE_LOST }, /* killed */
 	{ 2002, CAUSE_LOST }, /* no socket */
 	{ 2003, CAUSE_LOST }, /* no port */
 	{ 2005, CAUSE_LOST }, /* no such name */
-	{ 2006, CAUSE_LOST },
-	{ 2013, CAUSE_LOST },
-	{ 2055, CAUSE_LOST },
+	{ 2006, CAUSE_LOST }, { 2013, CAUSE_LOST }, { 2055, CAUSE_LOST },
 	{ 3169, CAUSE_LOST }, /* killed */
 	{ 4031, CAUSE_LOST }, /* idle for too long */
 	{ 5014, CAUSE_LOST }, /* Connector/C could not write */
@@ -84,25 +80,14 @@ static const struct known_error {
 	{ 4151, CAUSE_CREDENTIALS },
 
 	{ 1016, CAUSE_FAULT }, /* these: files, disks and engines */
-	{ 1017, CAUSE_FAULT },
-	{ 1021, CAUSE_FAULT },
-	{ 1024, CAUSE_FAULT },
-	{ 1026, CAUSE_FAULT },
-	{ 1030, CAUSE_FAULT },
-	{ 1033, CAUSE_FAULT },
-	{ 1034, CAUSE_FAULT },
-	{ 1114, CAUSE_FAULT },
-	{ 1194, CAUSE_FAULT },
-	{ 1195, CAUSE_FAULT },
-	{ 1296, CAUSE_FAULT },
-	{ 1712, CAUSE_FAULT },
-	{ 1812, CAUSE_FAULT },
-	{ 1814, CAUSE_FAULT },
-	{ 1877, CAUSE_FAULT },
+	{ 1017, CAUSE_FAULT }, { 1021, CAUSE_FAULT }, { 1024, CAUSE_FAULT },
+	{ 1026, CAUSE_FAULT }, { 1030, CAUSE_FAULT }, { 1033, CAUSE_FAULT },
+	{ 1034, CAUSE_FAULT }, { 1114, CAUSE_FAULT }, { 1194, CAUSE_FAULT },
+	{ 1195, CAUSE_FAULT }, { 1296, CAUSE_FAULT }, { 1712, CAUSE_FAULT },
+	{ 1812, CAUSE_FAULT }, { 1814, CAUSE_FAULT }, { 1877, CAUSE_FAULT },
 	{ 1932, CAUSE_FAULT },
 	{ 1037, CAUSE_FAULT }, /* these: memory and threads */
-	{ 1041, CAUSE_FAULT },
-	{ 1135, CAUSE_FAULT },
+	{ 1041, CAUSE_FAULT }, { 1135, CAUSE_FAULT },
 	{ 1461, CAUSE_FAULT }, /* too many prepared statements */
 	{ 1129, CAUSE_FAULT }, /* the address is blocked */
 	{ 1290, CAUSE_FAULT }, /* the server is read-only */
@@ -140,6 +125,21 @@ sql_error_rule(const struct sql_error *error)
 	const struct known_error *known = find(error->number);
 
 	return known != NULL ? known->rule : NULL;
+}
+
+const char *
+account_hint(const struct account *account, const struct sql_error *error)
+{
+	const enum sql_cause cause = sql_error_cause(error);
+	const bool narrowed = account->kind == ACCOUNT_NARROWED;
+
+	if (cause == CAUSE_CREDENTIALS && !narrowed)
+		return "; check the user, its host part and its password file";
+	if (cause != CAUSE_CREDENTIALS && cause != CAUSE_MISSING &&
+	    cause != CAUSE_DENIED)
+		return "";
+	return narrowed ? "; apply what mcpctl grants prints" :
+			  "; check the schema's name and the account's grants";
 }
 
 bool

@@ -3,15 +3,16 @@
 #include "sql/grants.h"
 #include "sql/lex.h"
 
-#define MYSQL_HIDDEN_ROLES                                                    \
-	"SELECT ROLE_NAME FROM information_schema.APPLICABLE_ROLES "          \
-	"WHERE GRANTEE = USER AND GRANTEE_HOST = HOST "                       \
-	"AND (BINARY ROLE_NAME, BINARY ROLE_HOST) NOT IN (SELECT BINARY ROLE_NAME, BINARY ROLE_HOST " \
+#define MYSQL_HIDDEN_ROLES                                                \
+	"SELECT ROLE_NAME FROM information_schema.APPLICABLE_ROLES "      \
+	"WHERE GRANTEE = USER AND GRANTEE_HOST = HOST "                   \
+	"AND (BINARY ROLE_NAME, BINARY ROLE_HOST) NOT IN (SELECT BINARY " \
+	"ROLE_NAME, BINARY ROLE_HOST "                                    \
 	"FROM information_schema.ENABLED_ROLES) LIMIT 1"
 
-#define MARIADB_HIDDEN_ROLES                                            \
-	"SELECT ROLE_NAME FROM information_schema.APPLICABLE_ROLES "    \
-	"WHERE BINARY ROLE_NAME NOT IN (SELECT BINARY ROLE_NAME FROM "  \
+#define MARIADB_HIDDEN_ROLES                                             \
+	"SELECT ROLE_NAME FROM information_schema.APPLICABLE_ROLES "     \
+	"WHERE BINARY ROLE_NAME NOT IN (SELECT BINARY ROLE_NAME FROM "   \
 	"information_schema.ENABLED_ROLES WHERE ROLE_NAME IS NOT NULL) " \
 	"LIMIT 1"
 
@@ -114,7 +115,8 @@ has_option(struct parser *parser)
 	struct sql_token token;
 
 	while ((token = sql_next(&parser->lexer)).kind != SQL_END)
-		/* A password's hash may hold any byte, and hide what follows. */
+		/* A password's hash may hold any byte, and hide what follows.
+		 */
 		if (token.kind == SQL_BROKEN || sql_is_keyword(token, "OPTION"))
 			return true;
 	return false;
@@ -133,8 +135,9 @@ read_privileges(struct parser *parser)
 		return false;
 	if (!accept_keyword(parser, "FUNCTION"))
 		accept_keyword(parser, "PROCEDURE");
-	if (!read_name_or_star(parser, &schema) || !accept_symbol(parser, '.') ||
-	    !read_name_or_star(parser, &table) || !accept_keyword(parser, "TO"))
+	if (!read_name_or_star(parser, &schema) ||
+	    !accept_symbol(parser, '.') || !read_name_or_star(parser, &table) ||
+	    !accept_keyword(parser, "TO"))
 		return false;
 	if (has_option(parser))
 		add(parser, "GRANT OPTION", NULL);

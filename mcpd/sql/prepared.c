@@ -191,7 +191,8 @@ bind_values(struct conn *conn, MYSQL_STMT *stmt, const struct value *values,
 #ifdef CONNECTOR_C
 	failed = mysql_stmt_bind_param(stmt, binds);
 #else
-	failed = mysql_stmt_bind_named_param(stmt, binds, (unsigned)count, NULL);
+	failed =
+	    mysql_stmt_bind_named_param(stmt, binds, (unsigned)count, NULL);
 #endif
 	free(binds);
 	return failed ? statement_failed(conn, stmt) : 0;
@@ -225,11 +226,12 @@ bind_slots(struct conn *conn, size_t count)
 	for (size_t i = 0; i < count; i++) {
 		struct result_slot *slot = &cache->slots[i];
 
-		cache->binds[i] = (MYSQL_BIND){ .buffer_type = MYSQL_TYPE_STRING,
-			.buffer = slot->data,
-			.buffer_length = slot->size,
-			.length = &slot->length,
-			.is_null = &slot->is_null };
+		cache->binds[i] =
+		    (MYSQL_BIND){ .buffer_type = MYSQL_TYPE_STRING,
+			    .buffer = slot->data,
+			    .buffer_length = slot->size,
+			    .length = &slot->length,
+			    .is_null = &slot->is_null };
 	}
 	if (mysql_stmt_bind_result(stmt, cache->binds))
 		return statement_failed(conn, stmt);
@@ -237,8 +239,8 @@ bind_slots(struct conn *conn, size_t count)
 }
 
 /*
- * After ALTER TABLE the server prepares a statement anew, but the libraries keep
- * its old names: "SELECT *" would show values under the wrong ones.
+ * After ALTER TABLE the server prepares a statement anew, but the libraries
+ * keep its old names: "SELECT *" would show values under the wrong ones.
  */
 static bool
 names_changed(const MYSQL_STMT *stmt, const MYSQL_FIELD *fields, size_t count)
@@ -264,7 +266,8 @@ conn_execute(
 		return NULL;
 	}
 	count = mysql_stmt_field_count(stmt);
-	fields = conn->mysql->fields != NULL ? conn->mysql->fields : stmt->fields;
+	fields =
+	    conn->mysql->fields != NULL ? conn->mysql->fields : stmt->fields;
 	if (names_changed(stmt, fields, count))
 		conn->prepared->keep = false;
 	if (count > 0 && bind_slots(conn, count) == -1)
@@ -297,7 +300,8 @@ static unsigned
 count_warnings(MYSQL *mysql)
 {
 #ifdef CONNECTOR_C
-	/* It does not read the last packet, and asking would cost a round trip. */
+	/* It does not read the last packet, and asking would cost a round trip.
+	 */
 	const unsigned char *count = mysql->net.read_pos + END_PACKET_WARNINGS;
 
 	return count[0] | (unsigned)count[1] << 8;

@@ -139,7 +139,8 @@ drain(struct conn *conn)
 	}
 }
 
-/* Without this, either library would read the whole rest in order to free it. */
+/* Without this, either library would read the whole rest in order to free it.
+ */
 static void
 give_up(struct conn *conn)
 {

@@ -1,12 +1,13 @@
-/* JSON from a cell, checked and copied with its strings and digits untouched. */
+/* JSON from a cell, checked and copied with its strings and digits untouched.
+ */
 #ifndef TOOLS_COMPACT_H
 #define TOOLS_COMPACT_H
 
 #include "lib/buf.h"
 
 /*
- * Adds one JSON value less its white space.  False, with some of it added, if it
- * is not valid or would make the buf longer than max_len.
+ * Adds one JSON value less its white space.  False, with some of it added, if
+ * it is not valid or would make the buf longer than max_len.
  */
 bool compact_json(struct buf *, struct span json, size_t max_len) MUST_CHECK;
 

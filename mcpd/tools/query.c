@@ -23,7 +23,8 @@ query_setup(struct conf *conf, struct tool *tool)
 	    "describe_data first for the tables and their meaning, and prefer "
 	    "another tool where one fits. Filter and aggregate in SQL: a "
 	    "statement gets %u seconds and a reply %zu bytes. Always read "
-	    "\"truncated\" and \"warnings\". Numbers too long for a double come "
+	    "\"truncated\" and \"warnings\". Numbers too long for a double "
+	    "come "
 	    "as strings, and binary values as \"0x...\".",
 	    limits->seconds, limits->reply);
 
@@ -44,7 +45,8 @@ query_setup(struct conf *conf, struct tool *tool)
 	param->optional = true;
 }
 
-/* A database that the role may not query is treated as one that is not there. */
+/* A database that the role may not query is treated as one that is not there.
+ */
 static const struct account *
 choose_account(struct call *call)
 {

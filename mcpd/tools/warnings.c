@@ -46,13 +46,14 @@ add_json(struct warnings *warnings, struct span json)
 }
 
 static void PRINTF(2, 0)
-add_formatted(struct warnings *warnings, const char *format, va_list ap)
+    add_formatted(struct warnings *warnings, const char *format, va_list ap)
 {
 	struct buf text = { 0 }, json = { 0 };
 
 	buf_vprintf(&text, format, ap);
 	if (text.len > WARNING_BYTES) {
-		buf_truncate(&text, utf8_cut(buf_span(&text), WARNING_BYTES).len);
+		buf_truncate(
+		    &text, utf8_cut(buf_span(&text), WARNING_BYTES).len);
 		buf_adds(&text, "...");
 	}
 	jw_span(&json, NULL, buf_span(&text));

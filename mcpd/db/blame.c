@@ -1,0 +1,179 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "db/db.h"
+#include "db/job.h"
+#include "db/server.h"
+#include "lib/log.h"
+#include "sql/errors.h"
+
+#define UNKNOWN_DETAILS "{\"outcome\":\"unknown\"}"
+#define NOT_COMMITTED " The write was not committed."
+#define TELL_OPERATOR " Tell the operator: mcpd's log has the detail."
+
+int
+fail_timed_out(struct failure *failure, bool write)
+{
+	const unsigned seconds = db.conf->limits.seconds;
+
+	return fail(failure, FAIL_RETRIABLE,
+	    "The call timed out at the time limit of %u second%s, and was "
+	    "stopped.%s",
+	    seconds, seconds == 1 ? "" : "s",
+	    write ? NOT_COMMITTED " Try again later." :
+		    " Ask for less, as with a narrower filter, or try again "
+		    "later.");
+}
+
+int
+fail_unknown(struct failure *failure)
+{
+	fail(failure, FAIL_SERVER,
+	    "The outcome is unknown: the database did not confirm the write, "
+	    "which may or may not have been made. Read the data to find out "
+	    "before you repeat it.");
+	strlcpy(failure->details, UNKNOWN_DETAILS, sizeof(failure->details));
+	return -1;
+}
+
+bool
+failure_is_unknown(const struct failure *failure)
+{
+	return failure->type == FAIL_SERVER &&
+	    strcmp(failure->details, UNKNOWN_DETAILS) == 0;
+}
+
+/* The errors that are nobody's SQL's fault; false for the others. */
+static bool
+blame_circumstances(struct failure *failure, const struct sql_error *error)
+{
+	const char *undone = db.writer ? NOT_COMMITTED : "";
+
+	switch (sql_error_cause(error)) {
+	case CAUSE_TIME:
+		fail_timed_out(failure, db.writer);
+		return true;
+	case CAUSE_BUSY:
+	case CAUSE_STALE:
+		fail(failure, FAIL_RETRIABLE,
+		    "The database is busy, or stopped the statement (MySQL "
+		    "error %u).%s Try again.",
+		    error->number, undone);
+		return true;
+	case CAUSE_QUOTA:
+		fail(failure, FAIL_RATE_LIMITED,
+		    "mcpd's account has reached a limit that the database "
+		    "sets.%s Try again later.",
+		    undone);
+		return true;
+	case CAUSE_LOST:
+		fail(failure, FAIL_RETRIABLE,
+		    "The connection to the database was lost.%s Try again.",
+		    undone);
+		return true;
+	default:
+		return false;
+	}
+}
+
+int
+fail_connect(struct failure *failure, const struct account *account,
+    const struct sql_error *error)
+{
+	const char *name = account->database->name;
+
+	if (error->number == LOGIN_NOT_READ_ONLY)
+		return fail(failure, FAIL_SERVER,
+		    "mcpd refuses its account for the database \"%s\", which "
+		    "is "
+		    "not read-only. Tell the operator to REVOKE all but "
+		    "SELECT; "
+		    "mcpctl check names the privileges.",
+		    name);
+	if (sql_error_cause(error) == CAUSE_LOST)
+		return fail(failure, FAIL_RETRIABLE,
+		    "The database \"%s\" is down or cannot be reached. Try "
+		    "again "
+		    "shortly, and tell the operator if it lasts.",
+		    name);
+	if (blame_circumstances(failure, error))
+		return -1;
+	return fail(failure, FAIL_SERVER,
+	    "mcpd cannot connect to the database \"%s\" (MySQL error "
+	    "%u)." TELL_OPERATOR,
+	    name, error->number);
+}
+
+static void
+log_error(const struct call *call, const struct statement *statement,
+    const struct sql_error *error)
+{
+	if (statement != NULL)
+		log_warnx("%s:%d: %s: %s (MySQL error %u)",
+		    statement->where.file, statement->where.line,
+		    statement->owner, error->message, error->number);
+	else
+		log_warnx("%s: %s (MySQL error %u)",
+		    call->tool != NULL ? call->tool->name : "members",
+		    error->message, error->number);
+}
+
+int
+call_sql_failed(
+    struct call *call, struct conn *conn, const struct statement *statement)
+{
+	const struct sql_error *error = conn_error(conn);
+	const enum sql_cause cause = sql_error_cause(error);
+	struct failure *failure = &call->failure;
+
+	if (blame_circumstances(failure, error))
+		return -1;
+	log_error(call, statement, error);
+	if (db.writer && cause == CAUSE_VALUE)
+		return fail(failure, FAIL_VALIDATION,
+		    "The database refused the write: %s." NOT_COMMITTED
+		    " Correct the arguments.",
+		    sql_error_rule(error));
+	if (db.writer && cause == CAUSE_SIGNAL)
+		return fail(failure, FAIL_VALIDATION,
+		    "The database refused the write: %s" NOT_COMMITTED,
+		    error->message);
+	return fail(failure, FAIL_SERVER,
+	    "The call failed through a fault in the server's own SQL or its "
+	    "database, not in your arguments." TELL_OPERATOR);
+}
+
+int
+call_query_failed(struct call *call, struct conn *conn)
+{
+	const struct sql_error *error = conn_error(conn);
+	struct failure *failure = &call->failure;
+
+	switch (sql_error_cause(error)) {
+	case CAUSE_STATEMENT:
+	case CAUSE_VALUE:
+	case CAUSE_SIGNAL:
+		fail(failure, FAIL_VALIDATION, "%s", error->message);
+		break;
+	case CAUSE_MISSING:
+		fail(failure, FAIL_NOT_FOUND,
+		    "%s. describe_data shows what there is.", error->message);
+		break;
+	case CAUSE_DENIED:
+		fail(failure, FAIL_PERMISSION,
+		    "%s. You can only read, and only what describe_data shows.",
+		    error->message);
+		break;
+	case CAUSE_TOO_LARGE:
+		fail(failure, FAIL_VALIDATION,
+		    "A row is too large to read. Select fewer columns, or "
+		    "parts "
+		    "of them with LEFT().");
+		break;
+	default:
+		return call_sql_failed(call, conn, NULL);
+	}
+	snprintf(failure->details, sizeof(failure->details),
+	    "{\"mysql_error\":%u}", error->number);
+	return -1;
+}

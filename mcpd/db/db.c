@@ -1,0 +1,152 @@
+#include "db/db.h"
+#include "db/job.h"
+#include "db/methods.h"
+#include "db/server.h"
+#include "db/stats.h"
+#include "lib/log.h"
+#include "lib/sandbox.h"
+
+#define REPORT_SECONDS 1
+
+/* At the end: how often to look for work left, and how long past its limit. */
+#define FINISH_POLL_US 10000
+#define FINISH_GRACE_SECONDS 1
+
+struct db db;
+
+static int64_t finish_by; /* or 0 while the generation lives */
+
+void
+db_reply(
+    struct imsg_chan *chan, uint64_t id, enum reply_kind kind, struct span json)
+{
+	static struct buf body;
+
+	buf_truncate(&body, 0);
+	msg_reply_pack(&body, &(struct msg_reply){ kind, json });
+	imsg_send(chan, MSG_REPLY, id, buf_span(&body));
+}
+
+static void
+repeat(event_callback_fn callback, struct timeval interval)
+{
+	struct event *timer =
+	    xcheck(event_new(db.base, -1, EV_PERSIST, callback, NULL));
+
+	if (event_add(timer, &interval) == -1)
+		fatalx("cannot set a timer");
+}
+
+static void
+report(evutil_socket_t fd UNUSED, short what UNUSED, void *arg UNUSED)
+{
+	stats_report();
+}
+
+static void
+exit_when_idle(evutil_socket_t fd UNUSED, short what UNUSED, void *arg UNUSED)
+{
+	if ((jobs_idle() && !watch_busy() && imsg_flush(db.parent)) ||
+	    now_us() >= finish_by)
+		child_exit();
+}
+
+/* Nobody is left to answer, but SQL must be killed and writes audited. */
+static void
+ring_lost(void *arg, const char *fault)
+{
+	if (fault != NULL)
+		child_peer_lost(arg, fault);
+	if (finish_by != 0)
+		return;
+	finish_by = now_us() +
+	    (db.conf->limits.seconds + FINISH_GRACE_SECONDS) * USEC_PER_SEC;
+	jobs_cancel_all();
+	repeat(exit_when_idle, (struct timeval){ .tv_usec = FINISH_POLL_US });
+}
+
+static bool
+call_from_auth(void *arg UNUSED, const struct imsg *imsg)
+{
+	return methods_answer(db.net, imsg);
+}
+
+static bool
+call_from_parent(void *arg UNUSED, const struct imsg *imsg)
+{
+	return methods_answer(db.parent, imsg);
+}
+
+static bool
+cancel(void *arg UNUSED, const struct imsg *imsg)
+{
+	job_cancel(imsg->id);
+	return true;
+}
+
+static const struct imsg_rule db_from_auth[] = {
+	{ MSG_CALL, MSG_CALL_MAX, call_from_auth },
+	{ MSG_CANCEL, 0, cancel },
+	{ MSG_MEMBER_ASK, MSG_NAME_MAX, member_ask },
+	{ 0 },
+};
+
+static const struct imsg_rule writer_from_auth[] = {
+	{ MSG_CALL, MSG_CALL_MAX, call_from_auth },
+	{ MSG_CANCEL, 0, cancel },
+	{ 0 },
+};
+
+static const struct imsg_rule from_net[] = {
+	{ 0 },
+};
+
+static void
+open_channels(const struct child *child)
+{
+	db.parent = child->parent;
+	db.net = imsg_open(
+	    db.base, child->peers[PROC_NET], from_net, ring_lost, NULL);
+	db.auth = imsg_open(db.base, child->peers[PROC_AUTH],
+	    db.writer ? writer_from_auth : db_from_auth, ring_lost, NULL);
+	imsg_feeds(db.auth, db.net);
+}
+
+static void
+confine(void)
+{
+	const struct database *database;
+	unsigned promises = SANDBOX_THREADS;
+
+	conn_library_init();
+	TAILQ_FOREACH(database, &db.conf->databases, entry)
+		if (!db.writer || database->writer != NULL)
+			promises |= conn_allow(database);
+	sandbox_enter(promises);
+}
+
+void
+db_main(enum proc proc)
+{
+	static const struct child_ops ops = { .status = stats_status,
+		.call = call_from_parent };
+	const struct child *child = child_start(proc, &ops);
+	const char *rejection;
+
+	db.writer = proc == PROC_WRITER;
+	db.conf = child->conf;
+	db.base = child->base;
+	open_channels(child);
+	methods_init();
+	jobs_init();
+	servers_init();
+	confine();
+
+	watch_start();
+	if ((rejection = inspect_start()) != NULL)
+		child_fail("%s", rejection);
+	stats_report();
+	repeat(report, (struct timeval){ .tv_sec = REPORT_SECONDS });
+	child_ready();
+	child_run();
+}

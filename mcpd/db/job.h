@@ -1,0 +1,84 @@
+/*
+ * A call that runs SQL, from its arrival until its thread is done with it.  It
+ * is answered once: at its end, its deadline or its cancel.  One that has been
+ * abandoned keeps its thread until MySQL lets go.
+ *
+ * While it runs, the call and the result are the thread's.
+ */
+#ifndef DB_JOB_H
+#define DB_JOB_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "db/pool.h"
+#include "lib/imsg.h"
+#include "tools/call.h"
+
+struct job;
+
+typedef int job_run_fn(struct job *);
+
+/* On the loop.  The failure is FAIL_NONE on success, and NULL if cancelled. */
+typedef void job_answer_fn(struct job *, const struct failure *);
+
+struct job {
+	struct call call;
+	struct buf result;
+	job_run_fn *run;
+	int64_t started;
+	int64_t deadline;
+	atomic_bool abandoned;
+
+	/* The loop's. */
+	TAILQ_ENTRY(job) entry;
+	struct task task;
+	struct imsg_chan *chan; /* that the answer goes to */
+	uint64_t id;
+	struct msg_call msg;
+	struct event *timer;
+	job_answer_fn *answer; /* NULL once it has been used */
+
+	/* The thread's. */
+	bool retrying;
+	const struct server *suspect; /* that lost the first try */
+
+	/* The thread changes these under the lock, for the loop to read. */
+	pthread_mutex_t lock;
+	struct lease *leases;
+	bool committing;
+};
+
+#define JOB_OF(pointer, member) \
+	((struct job *)(void *)((char *)(pointer)-offsetof(struct job, member)))
+
+void jobs_init(void);
+bool jobs_idle(void);
+const struct pool *jobs_pool(void);
+
+struct job *job_new(struct imsg_chan *, uint64_t id);
+void job_free(struct job *); /* one that was not started */
+
+/* Fails the call if too many of its caller's are waiting. */
+int job_check_room(struct job *) MUST_CHECK;
+
+/* Takes the job over. */
+void job_start(struct job *, job_run_fn *, job_answer_fn *);
+
+/* These are for calls that net waits for.  A write that runs is left to end. */
+void job_cancel(uint64_t id);
+void jobs_cancel_all(void);
+
+/* lease.c: the job's connections.  All but the first are for its thread. */
+void leases_interrupt(struct job *); /* under the job's lock */
+bool leases_worth_retry(struct job *);
+void leases_end(struct job *);
+
+/* blame.c: failures, in words for the caller.  Each returns -1. */
+int fail_timed_out(struct failure *, bool write);
+int fail_unknown(struct failure *);
+int fail_connect(
+    struct failure *, const struct account *, const struct sql_error *);
+bool failure_is_unknown(const struct failure *);
+
+#endif

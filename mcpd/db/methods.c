@@ -1,0 +1,326 @@
+#include "db/db.h"
+#include "db/job.h"
+#include "db/methods.h"
+#include "db/stats.h"
+#include "lib/audit.h"
+#include "lib/jsonw.h"
+#include "tools/args.h"
+#include "tools/tools.h"
+
+/* How long a client may keep a list, and so miss a reload. */
+#define LIST_TTL_MS 60000
+
+#define RESOURCE_NOT_FOUND (-32002) /* until 2026-07-28 */
+
+#define AUDIT_FAILED                                                      \
+	"mcpd cannot write its audit log, so the call was not run. Tell " \
+	"the operator."
+
+static const struct tool_ops *const tool_ops[TOOL_KINDS] = {
+	[TOOL_DECLARED] = &declared_ops,
+	[TOOL_DESCRIBE] = &describe_ops,
+	[TOOL_QUERY] = &query_ops,
+	[TOOL_HISTORY] = &history_ops,
+	[TOOL_COMPARE] = &compare_ops,
+};
+
+void
+methods_init(void)
+{
+	struct tool *tool;
+
+	TAILQ_FOREACH(tool, &db.conf->tools, entry)
+		if (tool_ops[tool->kind]->setup != NULL)
+			tool_ops[tool->kind]->setup(db.conf, tool);
+}
+
+static void
+write_cache_hints(struct buf *out)
+{
+	jw_int(out, "ttlMs", LIST_TTL_MS);
+	jw_string(out, "cacheScope", "private");
+}
+
+static void
+write_server_info(struct buf *out, const char *key)
+{
+	jw_object(out, key);
+	jw_string(out, "name", "mcpd");
+	jw_string(out, "version", db.conf->version);
+	jw_object_end(out);
+}
+
+static void
+write_offer(struct buf *out, const struct role *role)
+{
+	jw_raw(out, "capabilities",
+	    SPAN("{\"tools\":{},\"prompts\":{},\"resources\":{}}"));
+	instructions_write(out, db.conf, role);
+}
+
+static void
+write_discovery(struct buf *out, const struct role *role)
+{
+	jw_array(out, "supportedVersions");
+	for (size_t i = MCP_REVISIONS; i > 0; i--)
+		jw_string(out, NULL, mcp_revision_names[i - 1]);
+	jw_array_end(out);
+	write_offer(out, role);
+	jw_object(out, "_meta");
+	write_server_info(out, "io.modelcontextprotocol/serverInfo");
+	jw_object_end(out);
+}
+
+static void
+write_tools(struct buf *out, const struct role *role, bool may_write)
+{
+	const struct tool *tool;
+
+	jw_array(out, "tools");
+	TAILQ_FOREACH(tool, &db.conf->tools, entry)
+		if (tool_allowed(tool, role, may_write))
+			args_write_tool(out, tool);
+	jw_array_end(out);
+}
+
+/* The methods that cannot fail. */
+static void
+write_result(
+    struct buf *out, const struct msg_call *msg, const struct role *role)
+{
+	const enum mcp_method method = msg->ask.method;
+
+	/* Clients of the revisions that have ping refuse any field here. */
+	if (method == MCP_PING) {
+		buf_adds(out, "{}");
+		return;
+	}
+	mcp_result_begin(out);
+	switch (method) {
+	case MCP_INITIALIZE:
+		jw_string(out, "protocolVersion",
+		    mcp_revision_names[msg->ask.revision]);
+		write_server_info(out, "serverInfo");
+		write_offer(out, role);
+		break;
+	case MCP_DISCOVER:
+		write_discovery(out, role);
+		break;
+	case MCP_TOOLS_LIST:
+		write_tools(out, role, msg->caller.may_write);
+		break;
+	case MCP_PROMPTS_LIST:
+		prompts_list(out, db.conf, role);
+		break;
+	case MCP_RESOURCES_LIST:
+		resources_list(out, db.conf, role);
+		break;
+	default:
+		jw_raw(out, "resourceTemplates", SPAN("[]"));
+		break;
+	}
+	if (method != MCP_INITIALIZE)
+		write_cache_hints(out);
+	jw_object_end(out);
+}
+
+static int
+error_code(const struct ask *ask, const struct failure *failure)
+{
+	if (failure->type == FAIL_SERVER)
+		return RPC_INTERNAL_ERROR;
+	if (ask->method == MCP_RESOURCES_READ && ask->revision < MCP_2026_07_28)
+		return RESOURCE_NOT_FOUND;
+	return RPC_INVALID_PARAMS;
+}
+
+/* A prompt or a resource: these are audited as calls are. */
+static enum reply_kind
+write_document(struct buf *out, uint64_t id, const struct msg_call *msg,
+    const struct role *role)
+{
+	const bool prompt = msg->ask.method == MCP_PROMPTS_GET;
+	const int64_t started = now_us();
+	struct failure failure = { 0 };
+	int status;
+
+	if (audit_call(id, msg) == -1) {
+		mcp_error(out, RPC_INTERNAL_ERROR, AUDIT_FAILED);
+		return REPLY_ERROR;
+	}
+	mcp_result_begin(out);
+	status = (prompt ? prompts_get : resources_read)(
+	    out, db.conf, role, &msg->ask, &failure);
+	audit_result(
+	    id, msg, failure_names[failure.type], now_us() - started, 0);
+	if (status == -1) {
+		buf_truncate(out, 0);
+		mcp_error(out, error_code(&msg->ask, &failure), "%s",
+		    failure.message);
+		return REPLY_ERROR;
+	}
+	if (!prompt)
+		write_cache_hints(out);
+	jw_object_end(out);
+	return REPLY_RESULT;
+}
+
+static void
+send_result(struct job *job, const struct failure *failure)
+{
+	struct buf result = { 0 };
+
+	if (failure->type == FAIL_NONE) {
+		db_reply(
+		    job->chan, job->id, REPLY_RESULT, buf_span(&job->result));
+		return;
+	}
+	failure_result(&result, failure);
+	db_reply(job->chan, job->id, REPLY_RESULT, buf_span(&result));
+	buf_free(&result);
+}
+
+static void
+answer_tool(struct job *job, const struct failure *failure)
+{
+	const int64_t duration = now_us() - job->started;
+	const char *outcome = "cancelled";
+	uint64_t rows = 0;
+
+	if (failure != NULL) {
+		outcome = failure_is_unknown(failure) ?
+		    "unknown" :
+		    failure_names[failure->type];
+		if (failure->type == FAIL_NONE)
+			rows = job->call.rows;
+		stats_count(failure->type, duration);
+		send_result(job, failure);
+	}
+	audit_result(job->id, &job->msg, outcome, duration, rows);
+}
+
+/* On a thread, which also spares the loop the escaping of the result. */
+static int
+run_tool(struct job *job)
+{
+	struct call *call = &job->call;
+
+	if (tool_ops[call->tool->kind]->run(call) == -1)
+		return -1;
+	buf_truncate(&job->result, 0);
+	mcp_tool_result(&job->result, buf_span(&call->text), false);
+	return 0;
+}
+
+static int
+admit(struct job *job)
+{
+	struct call *call = &job->call;
+	const struct tool_ops *ops = tool_ops[call->tool->kind];
+
+	if (args_check(call, job->msg.ask.arguments) == -1 ||
+	    job_check_room(job) == -1 ||
+	    (ops->admit != NULL && ops->admit(call) == -1)) {
+		audit_refusal(
+		    job->id, &job->msg, failure_names[call->failure.type]);
+		return -1;
+	}
+	if (audit_call(job->id, &job->msg) == -1)
+		return fail(&call->failure, FAIL_SERVER, AUDIT_FAILED);
+	return 0;
+}
+
+static void
+call_tool(struct job *job, const struct tool *tool)
+{
+	job->call.tool = tool;
+	if (admit(job) == 0) {
+		job_start(job, run_tool, answer_tool);
+		return;
+	}
+	stats_count(job->call.failure.type, now_us() - job->started);
+	send_result(job, &job->call.failure);
+	job_free(job);
+}
+
+/* The role gate once more, and each process runs only its own kind of tool. */
+static const struct tool *
+find_tool(const struct msg_call *msg, const struct role *role)
+{
+	const struct tool *tool =
+	    tool_find(db.conf, msg->ask.name, role, msg->caller.may_write);
+
+	return tool != NULL && tool->write == db.writer ? tool : NULL;
+}
+
+static void
+answer_at_once(const struct job *job)
+{
+	const struct msg_call *msg = &job->msg;
+	enum reply_kind kind = REPLY_RESULT;
+	struct buf out = { 0 };
+
+	switch (msg->ask.method) {
+	case MCP_TOOLS_CALL:
+		audit_refusal(job->id, msg, failure_names[FAIL_PERMISSION]);
+		mcp_unknown_tool(&out, msg->ask.name);
+		kind = REPLY_ERROR;
+		break;
+	case MCP_PROMPTS_GET:
+	case MCP_RESOURCES_READ:
+		kind = write_document(&out, job->id, msg, job->call.role);
+		break;
+	default:
+		write_result(&out, msg, job->call.role);
+		break;
+	}
+	db_reply(job->chan, job->id, kind, buf_span(&out));
+	buf_free(&out);
+}
+
+static bool
+unpack(struct job *job, struct span body)
+{
+	struct msg_call *msg = &job->msg;
+	struct call *call = &job->call;
+
+	if (!msg_call_unpack(arena_span(&call->arena, body), msg) ||
+	    msg->ask.method == MCP_ADMIT ||
+	    (db.writer && msg->ask.method != MCP_TOOLS_CALL))
+		return false;
+	call->caller = msg->caller;
+	call->client = msg->ask.client;
+	call->role = conf_role(db.conf, msg->caller.role);
+	return true;
+}
+
+static void
+refuse_role(const struct job *job)
+{
+	struct buf out = { 0 };
+
+	audit_refusal(job->id, &job->msg, failure_names[FAIL_PERMISSION]);
+	mcp_error(&out, RPC_INVALID_PARAMS,
+	    "The running config has no role \"%s\".", job->msg.caller.role);
+	db_reply(job->chan, job->id, REPLY_ERROR, buf_span(&out));
+	buf_free(&out);
+}
+
+bool
+methods_answer(struct imsg_chan *chan, const struct imsg *imsg)
+{
+	struct job *job = job_new(chan, imsg->id);
+	const bool good = unpack(job, imsg->body);
+	const struct tool *tool;
+
+	if (good && job->call.role == NULL)
+		refuse_role(job);
+	else if (good && job->msg.ask.method == MCP_TOOLS_CALL &&
+	    (tool = find_tool(&job->msg, job->call.role)) != NULL) {
+		call_tool(job, tool);
+		return true;
+	} else if (good)
+		answer_at_once(job);
+	job_free(job);
+	return good;
+}

@@ -1,0 +1,16 @@
+/* What db is asked: the methods of MCP, and whether a person is a member. */
+#ifndef DB_METHODS_H
+#define DB_METHODS_H
+
+#include "lib/imsg.h"
+
+void methods_init(void);
+
+/* Answers a MSG_CALL on that channel, now or later; false if it is malformed.
+ */
+bool methods_answer(struct imsg_chan *, const struct imsg *);
+
+/* The handler of MSG_MEMBER_ASK. */
+bool member_ask(void *, const struct imsg *);
+
+#endif

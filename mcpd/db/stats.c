@@ -1,0 +1,200 @@
+#include <inttypes.h>
+
+#include "db/db.h"
+#include "db/job.h"
+#include "db/server.h"
+#include "db/stats.h"
+#include "lib/jsonw.h"
+
+#define USEC_PER_MSEC 1000.0
+
+/* The upper bound of each bucket of durations, but for the last. */
+static const int64_t bounds_us[] = { 100, 250, 500, 1000, 2500, 5000, 10000,
+	25000, 50000, 100000, 250000, 500000, 1000000, 2500000, 5000000,
+	10000000, 30000000 };
+
+static struct {
+	uint64_t calls;
+	uint64_t outcomes[FAIL_TYPES];
+	uint64_t buckets[NITEMS(bounds_us) + 1];
+	int64_t total_us;
+	int64_t longest_us;
+} stats;
+
+void
+stats_count(enum failure_type type, int64_t duration_us)
+{
+	size_t i = 0;
+
+	while (i < NITEMS(bounds_us) && duration_us > bounds_us[i])
+		i++;
+	stats.buckets[i]++;
+	stats.calls++;
+	stats.outcomes[type]++;
+	stats.total_us += duration_us;
+	stats.longest_us = MAXIMUM(stats.longest_us, duration_us);
+}
+
+/* A bound on the duration of so many in a hundred calls. */
+static double
+percentile_ms(unsigned percent)
+{
+	int64_t bound = stats.longest_us;
+	uint64_t seen = 0;
+
+	for (size_t i = 0; i < NITEMS(bounds_us); i++)
+		if ((seen += stats.buckets[i]) * 100 >= stats.calls * percent) {
+			bound = MINIMUM(bound, bounds_us[i]);
+			break;
+		}
+	return (double)bound / USEC_PER_MSEC;
+}
+
+static void
+write_server(struct buf *out, struct server *server)
+{
+	const bool up = server_usable(server);
+	const char *error;
+
+	jw_object(out, NULL);
+	jw_string(out, "name", server->database->name);
+	jw_string(out, "host", server->name);
+	jw_bool(out, "up", up);
+	pthread_mutex_lock(&server->lock);
+	jw_string(out, "version",
+	    server->version[0] != '\0' ? server->version : NULL);
+	error = server->trouble;
+	for (size_t i = 0; error[0] == '\0' && i < server->login_count; i++)
+		error = server->logins[i].error.message;
+	jw_string(out, "error", error[0] != '\0' ? error : NULL);
+	pthread_mutex_unlock(&server->lock);
+	jw_object_end(out);
+}
+
+void
+stats_status(struct buf *out)
+{
+	jw_array(out, "databases");
+	for (struct server *s = servers; s != NULL; s = s->next)
+		write_server(out, s);
+	jw_array_end(out);
+	jw_uint(out, "calls", stats.calls);
+	jw_uint(out, "errors", stats.calls - stats.outcomes[FAIL_NONE]);
+	jw_uint(out, "running", pool_running(jobs_pool()));
+	jw_uint(out, "waiting", pool_waiting(jobs_pool()));
+	jw_object(out, "latency_ms");
+	jw_fixed(out, "p50", percentile_ms(50), 3);
+	jw_fixed(out, "p99", percentile_ms(99), 3);
+	jw_fixed(out, "max", (double)stats.longest_us / USEC_PER_MSEC, 3);
+	jw_object_end(out);
+}
+
+static const char *
+prefix(void)
+{
+	return db.writer ? "mcpd_writer" : "mcpd_db";
+}
+
+static void
+declare(struct buf *out, const char *name, const char *type, const char *help)
+{
+	buf_printf(out, "# HELP %s_%s %s\n# TYPE %s_%s %s\n", prefix(), name,
+	    help, prefix(), name, type);
+}
+
+static void
+write_histogram(struct buf *out)
+{
+	uint64_t seen = 0;
+
+	declare(out, "call_seconds", "histogram", "How long tool calls took.");
+	for (size_t i = 0; i < NITEMS(bounds_us); i++)
+		buf_printf(out,
+		    "%s_call_seconds_bucket{le=\"%g\"} %" PRIu64 "\n", prefix(),
+		    (double)bounds_us[i] / USEC_PER_SEC,
+		    seen += stats.buckets[i]);
+	buf_printf(out,
+	    "%s_call_seconds_bucket{le=\"+Inf\"} %" PRIu64 "\n"
+	    "%s_call_seconds_sum %.6f\n%s_call_seconds_count %" PRIu64 "\n",
+	    prefix(), stats.calls, prefix(),
+	    (double)stats.total_us / USEC_PER_SEC, prefix(), stats.calls);
+}
+
+static void
+write_label(struct buf *out, const char *value)
+{
+	for (; *value != '\0'; value++) {
+		if (*value == '"' || *value == '\\' || *value == '\n')
+			buf_addc(out, '\\');
+		buf_addc(out, *value == '\n' ? 'n' : *value);
+	}
+}
+
+static void
+write_metrics(struct buf *out)
+{
+	declare(out, "calls_total", "counter", "Tool calls, by outcome.");
+	for (size_t i = 0; i < FAIL_TYPES; i++)
+		buf_printf(out, "%s_calls_total{outcome=\"%s\"} %" PRIu64 "\n",
+		    prefix(), failure_names[i], stats.outcomes[i]);
+	write_histogram(out);
+	declare(out, "calls_running", "gauge", "Calls that hold a thread.");
+	buf_printf(
+	    out, "%s_calls_running %u\n", prefix(), pool_running(jobs_pool()));
+	declare(out, "calls_waiting", "gauge", "Calls that wait for one.");
+	buf_printf(
+	    out, "%s_calls_waiting %zu\n", prefix(), pool_waiting(jobs_pool()));
+	declare(out, "up", "gauge", "Whether a database's server can be used.");
+	for (struct server *s = servers; s != NULL; s = s->next) {
+		buf_printf(out, "%s_up{database=\"%s\",host=\"", prefix(),
+		    s->database->name);
+		write_label(out, s->name);
+		buf_printf(out, "\"} %d\n", server_usable(s));
+	}
+}
+
+static bool
+any_sibling_usable(struct server *first)
+{
+	struct server *server = first;
+
+	while (!server_usable(server))
+		if ((server = server->sibling) == first)
+			return false;
+	return true;
+}
+
+static void
+report_health(void)
+{
+	static bool reported; /* net starts by assuming the worst */
+	bool healthy = true;
+
+	for (struct server *s = servers; s != NULL && healthy; s = s->next)
+		healthy = any_sibling_usable(s);
+	if (healthy != reported)
+		imsg_send(db.net, MSG_HEALTH, healthy, SPAN(""));
+	reported = healthy;
+}
+
+static void
+report_metrics(void)
+{
+	static struct buf reported;
+	struct buf metrics = { 0 };
+
+	write_metrics(&metrics);
+	if (!span_equal(buf_span(&metrics), buf_span(&reported)))
+		imsg_send(db.net, MSG_METRICS, 0, buf_span(&metrics));
+	buf_free(&reported);
+	reported = metrics;
+}
+
+void
+stats_report(void)
+{
+	if (!db.writer)
+		report_health();
+	if (conf_wants_metrics(db.conf))
+		report_metrics();
+}
