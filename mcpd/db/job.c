@@ -162,6 +162,7 @@ attempt(struct job *job)
 
 	buf_truncate(&call->text, 0);
 	call->rows = 0;
+	call->keys = NULL;
 	status = job->run(job);
 	/* MySQL's own time limit makes some functions end as if all was well.
 	 */

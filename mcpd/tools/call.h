@@ -18,6 +18,7 @@ struct call {
 	const struct tool *tool;
 	struct value *args; /* checked, by each parameter's index */
 	struct arena arena;
+	struct keys *keys; /* the caller's in each scope, once read: keys.h */
 
 	struct buf text; /* at most conf->limits.reply bytes */
 	struct failure failure;

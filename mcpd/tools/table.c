@@ -16,9 +16,8 @@
 
 #define NAME_BYTES 64
 
-/* The length that the buf may reach by the end of a row. */
-static size_t
-row_limit(const struct table *table)
+size_t
+table_row_limit(const struct table *table)
 {
 	const size_t tail =
 	    MINIMUM(TAIL_MAX, MAXIMUM(TAIL_MIN, table->room / 8));
@@ -64,7 +63,7 @@ table_begin(struct table *table, struct buf *out, const struct column *columns,
 		.max_len = max_len,
 		.room = max_len > start ? max_len - start : 0 };
 	write_head(out, columns, count);
-	if (out->len > row_limit(table)) {
+	if (out->len > table_row_limit(table)) {
 		buf_truncate(out, start);
 		write_head(out, NULL, 0);
 		stop(table, TABLE_CUT_COLUMNS);
@@ -113,8 +112,8 @@ write_cut_row(struct table *table, const struct span *cells, size_t cell_room)
 	for (; cell_room >= CELL_ROOM_MIN; cell_room -= cell_room / 4) {
 		struct warnings warnings = table->warnings;
 
-		if (write_row(
-			table, cells, row_limit(table), cell_room, &warnings)) {
+		if (write_row(table, cells, table_row_limit(table), cell_room,
+			&warnings)) {
 			table->warnings = warnings;
 			return true;
 		}
@@ -143,7 +142,7 @@ count_oversize(const struct table *table, const struct span *cells)
 static bool
 fit_row(struct table *table, const struct span *cells)
 {
-	const size_t limit = row_limit(table), len = table->out->len;
+	const size_t limit = table_row_limit(table), len = table->out->len;
 	const size_t left = limit > len ? limit - len : 0;
 	size_t oversize;
 

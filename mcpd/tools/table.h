@@ -68,6 +68,9 @@ void table_begin(struct table *, struct buf *, const struct column *,
  */
 bool table_row(struct table *, const struct span *cells);
 
+/* The length that the buf may reach by the end of a row. */
+size_t table_row_limit(const struct table *);
+
 /* next_cursor may be NULL. */
 void table_end(struct table *, const char *next_cursor);
 
