@@ -44,7 +44,8 @@ new_server(const struct database *database, const struct host *host)
 	server->logins = xcalloc(count, sizeof(*server->logins));
 	add_login(server, db.writer ? database->writer : database->reader);
 	TAILQ_FOREACH(account, &database->accounts, entry)
-		if (!db.writer && account->kind == ACCOUNT_NARROWED)
+		if (!db.writer && account->kind != ACCOUNT_WRITER &&
+		    account != database->reader)
 			add_login(server, account);
 	return server;
 }
