@@ -54,25 +54,32 @@ struct dictionary {
 	TAILQ_HEAD(, term) tables;
 };
 
-/* Whose clock a source's times were read from. */
-enum feed_clock {
-	CLOCK_OF_SERVER, /* MySQL's session, as NOW() and TIMESTAMP give */
-	CLOCK_OF_UTC,
-	CLOCK_OF_ZONE /* the config's timezone */
-};
-
-/* A "source" block. */
-struct feed {
-	TAILQ_ENTRY(feed) entry;
+/* What a source, a series and the journal have alike: named SQL for some roles.
+ */
+struct dataset {
 	struct where where;
 	const char *name;
 	const char *description; /* or NULL */
 	roleset roles;
 	struct database *database;
 	struct statement *statement;
-	const char *key; /* the column that tells sites apart, or NULL */
+	const char
+	    *keys[SERIES_KEYS_MAX + 1]; /* widest first; ends with NULL */
+	unsigned lag;			/* days that its data comes late */
+};
+
+/* Whose clock a source's times were read from. */
+enum feed_clock {
+	FEED_CLOCK_SERVER, /* MySQL's session, as NOW() and TIMESTAMP give */
+	FEED_CLOCK_UTC,
+	FEED_CLOCK_LOCAL /* the config's timezone */
+};
+
+/* A "source" block.  It has one key at most, as the journal has. */
+struct feed {
+	struct dataset set; /* first, for the readers that all three share */
+	TAILQ_ENTRY(feed) entry;
 	enum feed_clock clock;
-	unsigned lag;	       /* days that its data comes late */
 	unsigned stale_after;  /* seconds */
 	unsigned silent_after; /* days, or 0 for never */
 };
@@ -82,30 +89,16 @@ enum combine {
 	COMBINE_MEAN /* weighted */
 };
 
-struct series {
-	TAILQ_ENTRY(series) entry;
-	struct where where;
-	const char *name;
-	const char *description;
-	const char *unit;
-	roleset roles;
-	const struct feed *feed;
-	struct statement *statement;
-	enum combine combine;
-	const char
-	    *keys[SERIES_KEYS_MAX + 1]; /* widest first; ends with NULL */
-	unsigned lag;			/* days */
-	const char *since;		/* a date, or NULL */
-	unsigned sample; /* the least that a comparison can rest on */
-};
+extern const char *const combine_names[]; /* ends with NULL */
 
-/* Dated notes of what was changed. */
-struct journal {
-	struct where where;
-	roleset roles;
-	struct database *database;
-	struct statement *statement;
-	const char *key; /* or NULL */
+struct series {
+	struct dataset set; /* first, likewise */
+	TAILQ_ENTRY(series) entry;
+	const struct feed *feed;
+	const char *unit;
+	enum combine combine;
+	const char *since; /* a date, or NULL */
+	unsigned sample;   /* the least that a comparison can rest on */
 };
 
 struct prompt_argument {
@@ -142,22 +135,30 @@ struct knowledge {
 	TAILQ_HEAD(, dictionary) dictionaries;
 	TAILQ_HEAD(, feed) feeds;
 	TAILQ_HEAD(, series) series;
-	struct journal *journal; /* or NULL */
+	struct dataset *journal; /* dated changes, or NULL */
 	TAILQ_HEAD(, prompt) prompts;
 };
 
-/* For knowledge_module: the readers of its statements, by file. */
+/* Each gives NULL if there is none. */
+const struct dictionary *database_dictionary(
+    const struct conf *, const struct database *);
+const struct series *conf_series(const struct conf *, struct span name);
+struct prompt_argument *prompt_find_argument(
+    const struct prompt *, struct span name);
+
+/* For knowledge_module: the readers of its statements, and their check. */
 void dictionary_read(struct line *, void *conf);
 void feed_read(struct line *, void *conf);
 void series_read(struct line *, void *conf);
 void journal_read(struct line *, void *conf);
 void prompts_read(struct line *, void *conf);
+void series_check(struct conf *);
 
-/* What those share: "[allow role ...]", "text [allow role ...]" and a date. */
-roleset line_allow(struct line *);
-void line_remark(struct line *, struct remarks *);
+/* What those readers share. */
+roleset line_allow(struct line *); /* [allow role ...]; all without it */
+const char *line_prose(
+    struct line *, const char *what);		   /* trimmed, not empty */
+void line_remark(struct line *, struct remarks *); /* text [allow role ...] */
 const char *line_date(struct line *);
-
-bool series_has_key(const struct series *, const char *name);
 
 #endif
