@@ -1,0 +1,22 @@
+/* What day it is here, and what time it is for a database's sessions. */
+#ifndef TOOLS_CLOCK_H
+#define TOOLS_CLOCK_H
+
+#include "tools/call.h"
+
+struct server_clock {
+	const char *version; /* the server's; these are in the call's arena */
+	const char *zone;
+	const char *now;
+	int64_t offset; /* seconds east of UTC */
+};
+
+int server_clock_read(
+    struct call *, const struct database *, struct server_clock *) MUST_CHECK;
+
+int32_t day_of(int64_t seconds);
+
+/* In the configured time zone. */
+int32_t zone_today(void);
+
+#endif

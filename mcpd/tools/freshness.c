@@ -1,0 +1,368 @@
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "lib/date.h"
+#include "lib/jsonw.h"
+#include "lib/zone.h"
+#include "tools/clock.h"
+#include "tools/freshness.h"
+
+#define ROWS_MAX 200000
+#define KEY_BYTES_MAX 255
+#define CLOCK_SLACK 300 /* seconds by which two hosts may disagree */
+
+enum {
+	FETCHED_AT,
+	KEY,
+	FIRST_DAY,
+	LAST_DAY
+};
+
+/* One row of a source's SQL. */
+struct delivery {
+	const char *key;
+	bool fetched;
+	int64_t fetched_at; /* UTC */
+	bool has_days;
+	struct stretch days;
+	bool ragged_start;
+	bool ragged_end;
+};
+
+struct reading {
+	struct call *call;
+	const struct feed *feed;
+	struct dataset_reader reader;
+	struct server_clock server; /* stays at UTC for that clock */
+	struct delivery *rows;
+	size_t count;
+	size_t room;
+};
+
+static bool
+parse_moment(const struct reading *reading, struct span text, int64_t *utc)
+{
+	int64_t us;
+
+	if (!datetime_parse(text, &us))
+		return false;
+	*utc = reading->feed->clock == FEED_CLOCK_LOCAL ?
+	    zone_to_utc(us / USEC_PER_SEC) :
+	    us / USEC_PER_SEC - reading->server.offset;
+	return true;
+}
+
+/* A date is a whole day.  A time says that only part of its day may be there.
+ */
+static bool
+parse_bound(
+    const struct reading *reading, struct span text, int32_t *day, bool *ragged)
+{
+	int64_t utc;
+
+	if (text.p == NULL || date_parse(text, day))
+		return true;
+	if (!parse_moment(reading, text, &utc))
+		return false;
+	*day = day_of(zone_from_utc(utc));
+	*ragged = zone_from_utc(utc) % SECONDS_PER_DAY != 0;
+	return true;
+}
+
+static const char *
+take_row(void *arg, const struct span *cells)
+{
+	struct reading *reading = arg;
+	const bool *present = reading->reader.present;
+	struct delivery row = { .days = { DATE_MIN, DATE_MAX } };
+
+	if (reading->count == ROWS_MAX)
+		return "it gives over 200000 rows; group them";
+	if (cells[KEY].len > KEY_BYTES_MAX)
+		return "a key is over 255 bytes long";
+	row.key = arena_string(&reading->call->arena,
+	    cells[KEY].p != NULL ? cells[KEY] : SPAN(""));
+	row.fetched = cells[FETCHED_AT].p != NULL;
+	if (row.fetched &&
+	    !parse_moment(reading, cells[FETCHED_AT], &row.fetched_at))
+		return "fetched_at is not a date and time";
+	if (!parse_bound(reading, cells[FIRST_DAY], &row.days.first,
+		&row.ragged_start) ||
+	    !parse_bound(
+		reading, cells[LAST_DAY], &row.days.last, &row.ragged_end))
+		return "first_day or last_day is not a date";
+	if (row.days.first > row.days.last)
+		return "first_day is after last_day";
+	row.has_days = (!present[FIRST_DAY] || cells[FIRST_DAY].p != NULL) &&
+	    (!present[LAST_DAY] || cells[LAST_DAY].p != NULL);
+	if (reading->count == reading->room) {
+		reading->room = MAXIMUM(16, 2 * reading->room);
+		reading->rows =
+		    xreallocarray(reading->rows, reading->room, sizeof(row));
+	}
+	reading->rows[reading->count++] = row;
+	return NULL;
+}
+
+static int
+compare_deliveries(const void *a, const void *b)
+{
+	const struct delivery *left = a, *right = b;
+	int order = strcmp(left->key, right->key);
+
+	if (order != 0)
+		return order;
+	if (left->days.first != right->days.first)
+		return left->days.first < right->days.first ? -1 : 1;
+	return left->ragged_start - right->ragged_start;
+}
+
+/* Rows come in the order of their first days. */
+static void
+merge(struct feed_key *key, const struct delivery *row)
+{
+	struct stretch *last =
+	    key->count > 0 ? &key->stretches[key->count - 1] : NULL;
+
+	if (row->fetched &&
+	    (!key->fetched || row->fetched_at > key->fetched_at)) {
+		key->fetched = true;
+		key->fetched_at = row->fetched_at;
+	}
+	if (!row->has_days)
+		return;
+	if (last == NULL)
+		key->ragged_start = row->ragged_start;
+	if (last == NULL || row->days.last > last->last)
+		key->ragged_end = row->ragged_end;
+	if (last == NULL || row->days.first > last->last + 1)
+		key->stretches[key->count++] = row->days;
+	else
+		last->last = MAXIMUM(last->last, row->days.last);
+}
+
+static int32_t
+last_day(const struct feed_key *key)
+{
+	return key->count > 0 ? key->stretches[key->count - 1].last : DATE_MIN;
+}
+
+static void
+judge(struct feed_key *key, const struct feed *feed)
+{
+	int32_t today = zone_today();
+	int32_t empty_days;
+
+	key->stale = true;
+	key->fetch_day = today;
+	if (!key->fetched)
+		return;
+	key->age = time(NULL) - key->fetched_at;
+	key->fetched_at = zone_from_utc(key->fetched_at);
+	key->fetch_day = MINIMUM(day_of(key->fetched_at), today);
+	key->stale = key->age > feed->stale_after;
+	empty_days =
+	    key->fetch_day - 1 - (int32_t)feed->set.lag - last_day(key);
+	key->silent =
+	    feed->silent_after > 0 && empty_days >= (int32_t)feed->silent_after;
+}
+
+static void
+gather(struct reading *reading, struct freshness *fresh)
+{
+	struct arena *arena = &reading->call->arena;
+	struct stretch *room =
+	    arena_alloc(arena, reading->count + 1, sizeof(*room));
+	struct feed_key *key = NULL;
+	size_t keys = 1;
+
+	if (reading->count > 0)
+		qsort(reading->rows, reading->count, sizeof(*reading->rows),
+		    compare_deliveries);
+	for (size_t i = 1; i < reading->count; i++)
+		keys +=
+		    strcmp(reading->rows[i - 1].key, reading->rows[i].key) != 0;
+	fresh->keys = arena_alloc(arena, keys, sizeof(*key));
+	fresh->keys[0].name = ""; /* with no row, it was never fetched */
+	fresh->count = keys;
+	for (size_t i = 0; i < reading->count; i++) {
+		const struct delivery *row = &reading->rows[i];
+
+		if (key == NULL || strcmp(key->name, row->key) != 0) {
+			key = key == NULL ? fresh->keys : key + 1;
+			key->name = row->key;
+			key->stretches = room + i;
+		}
+		merge(key, row);
+	}
+	for (size_t i = 0; i < keys; i++)
+		judge(&fresh->keys[i], fresh->feed);
+}
+
+int
+freshness_read(
+    struct call *call, const struct feed *feed, struct freshness *fresh)
+{
+	static const struct binding none[] = { { NULL } };
+	struct reading reading = { call, feed,
+		{ { "fetched_at", feed->set.keys[0], "first_day", "last_day" },
+		    2, .row = take_row, .arg = &reading } };
+	int status;
+
+	*fresh = (struct freshness){ feed };
+	if (feed->clock == FEED_CLOCK_SERVER &&
+	    server_clock_read(call, feed->set.database, &reading.server) == -1)
+		return -1;
+	status = dataset_read(call, &feed->set, none, &reading.reader, NULL);
+	if (status == 0)
+		gather(&reading, fresh);
+	free(reading.rows);
+	return status;
+}
+
+static int
+compare_day(const void *day, const void *member)
+{
+	const struct stretch *stretch = member;
+
+	return (*(const int32_t *)day > stretch->last) -
+	    (*(const int32_t *)day < stretch->first);
+}
+
+bool
+feed_key_covers(const struct feed_key *key, int32_t day)
+{
+	if (key->count == 0 ||
+	    (key->ragged_start && day == key->stretches[0].first))
+		return false;
+
+	/* Until a source counts as silent, to bring nothing is to bring zero.
+	 */
+	if (day > last_day(key))
+		return key->fetched && !key->silent;
+	if (day == last_day(key) && key->silent && key->ragged_end)
+		return false;
+	return bsearch(&day, key->stretches, key->count,
+		   sizeof(*key->stretches), compare_day) != NULL;
+}
+
+const char *
+feed_key_title(
+    struct arena *arena, const struct feed *feed, const struct feed_key *key)
+{
+	if (*key->name == '\0')
+		return arena_printf(arena, "source %s", feed->set.name);
+	return arena_printf(arena, "source %s for %s %s", feed->set.name,
+	    feed->set.keys[0], key->name);
+}
+
+static const char *
+duration_text(struct arena *arena, int64_t seconds)
+{
+	if (seconds >= 2 * SECONDS_PER_DAY)
+		return arena_printf(
+		    arena, "%" PRId64 " days", seconds / SECONDS_PER_DAY);
+	if (seconds >= 7200)
+		return arena_printf(arena, "%" PRId64 " hours", seconds / 3600);
+	return arena_printf(arena, "%" PRId64 " minutes", seconds / 60);
+}
+
+const char *
+feed_key_problem(
+    struct arena *arena, const struct feed *feed, const struct feed_key *key)
+{
+	const char *what;
+
+	if (!key->fetched)
+		what = "is stale: it has never been fetched";
+	else if (key->stale)
+		what = arena_printf(arena,
+		    "is stale: last fetched %s ago, so what came after is "
+		    "missing",
+		    duration_text(arena, key->age));
+	else if (key->age < -CLOCK_SLACK)
+		what = arena_printf(arena,
+		    "may be stale: its fetch time is %s ahead, so its clock is "
+		    "set up wrongly",
+		    duration_text(arena, -key->age));
+	else if (key->silent && key->count == 0)
+		what = "is silent: fetched, but it has never brought anything";
+	else if (key->silent)
+		what = arena_printf(arena,
+		    "is silent: fetched, but nothing has come since %s; later "
+		    "days are unknown, not zero",
+		    date_text(last_day(key)).s);
+	else
+		return NULL;
+	return arena_printf(
+	    arena, "The %s %s.", feed_key_title(arena, feed, key), what);
+}
+
+static void
+write_days(struct buf *out, const struct feed_key *key)
+{
+	int32_t first, last = last_day(key), days = 0;
+
+	if (key->count == 0)
+		return;
+	if ((first = key->stretches[0].first) != DATE_MIN)
+		jw_string(out, "first_day", date_text(first).s);
+	if (last != DATE_MAX)
+		jw_string(out, "last_day", date_text(last).s);
+	if (first == DATE_MIN || last == DATE_MAX)
+		return;
+	for (size_t i = 0; i < key->count; i++)
+		days += key->stretches[i].last - key->stretches[i].first + 1;
+	jw_int(out, "days", days);
+	if (key->count > 1)
+		jw_int(out, "days_missing", last - first + 1 - days);
+}
+
+static void
+write_key(struct buf *out, const struct feed_key *key)
+{
+	jw_string(out, "state",
+	    key->stale			? "stale" :
+		key->silent		? "silent" :
+		key->age < -CLOCK_SLACK ? "unknown" :
+					  "ok");
+	if (key->fetched)
+		jw_int(out, "fetched_minutes_ago", key->age / 60);
+	write_days(out, key);
+}
+
+void
+freshness_write(struct sheet *sheet, const struct freshness *fresh)
+{
+	const struct dataset *set = &fresh->feed->set;
+	struct buf *out = sheet->out;
+	size_t mark = out->len;
+
+	jw_object(out, set->name);
+	if (set->description != NULL)
+		jw_string(out, "about", set->description);
+	if (set->lag > 0)
+		jw_uint(out, "lag_days", set->lag);
+	if (*fresh->keys[fresh->count - 1].name == '\0') {
+		write_key(out, fresh->keys);
+		jw_object_end(out);
+		sheet_keep(sheet, mark);
+		return;
+	}
+	jw_string(out, "by", set->keys[0]);
+	jw_object(out, "keys");
+	if (!sheet_keep(sheet, mark))
+		return;
+	for (size_t i = 0; i < fresh->count; i++) {
+		mark = out->len;
+		jw_object(out, fresh->keys[i].name);
+		write_key(out, &fresh->keys[i]);
+		jw_object_end(out);
+		if (!sheet_keep(sheet, mark))
+			break;
+	}
+	jw_object_end(out);
+	jw_object_end(out);
+}
