@@ -2,6 +2,7 @@
 
 #include "db/db.h"
 #include "db/job.h"
+#include "db/server.h"
 #include "db/thread.h"
 #include "lib/log.h"
 
@@ -175,15 +176,23 @@ attempt(struct job *job)
 	return status;
 }
 
+static bool
+worth_retry(const struct job *job)
+{
+	return !db.writer && job->suspect == NULL &&
+	    !call_abandoned(&job->call) && leases_lost_server(job) != NULL;
+}
+
 static void
 run(struct task *task)
 {
 	struct job *job = JOB_OF(task, task);
 
-	if (attempt(job) == -1 && !db.writer && !call_abandoned(&job->call) &&
-	    leases_worth_retry(job)) {
+	if (attempt(job) == -1 && worth_retry(job)) {
+		job->suspect = leases_lost_server(job);
 		leases_end(job);
-		job->retrying = true;
+		/* What ended one connection has likely ended the others. */
+		server_drop_idle(job->suspect, 0);
 		attempt(job);
 	}
 	leases_end(job);
@@ -252,4 +261,13 @@ call_abandoned(const struct call *call)
 	const struct job *job = (const struct job *)call;
 
 	return atomic_load(&job->abandoned) || now_us() >= job->deadline;
+}
+
+bool
+call_carry_on(struct call *call)
+{
+	if (call_abandoned(call) || worth_retry(JOB_OF(call, call)))
+		return false;
+	call->failure.type = FAIL_NONE;
+	return true;
 }

@@ -39,9 +39,8 @@ struct job {
 	struct event *timer;
 	job_answer_fn *answer; /* NULL once it has been used */
 
-	/* The thread's. */
-	bool retrying;
-	const struct server *suspect; /* that lost the first try */
+	/* The thread's: on a second try, the server that lost the first. */
+	struct server *suspect;
 
 	/* The thread changes these under the lock, for the loop to read. */
 	pthread_mutex_t lock;
@@ -71,7 +70,7 @@ void jobs_cancel_all(void);
 
 /* lease.c: the job's connections.  All but the first are for its thread. */
 void leases_interrupt(struct job *); /* under the job's lock */
-bool leases_worth_retry(struct job *);
+struct server *leases_lost_server(const struct job *); /* if worth a retry */
 void leases_end(struct job *);
 
 /* blame.c: failures, in words for the caller.  Each returns -1. */

@@ -39,7 +39,7 @@ connect_to(struct job *job, struct lease *lease, struct server *server,
     const struct account *account, struct sql_error *error)
 {
 	lease->login = server_login(server, account);
-	if (!job->retrying)
+	if (job->suspect == NULL)
 		lease->conn = take_pooled(lease->login, lease->use);
 	lease->pooled = lease->conn != NULL;
 	if (lease->conn == NULL)
@@ -153,22 +153,19 @@ leases_interrupt(struct job *job)
 }
 
 /* A new connection that dies is tried again only on another server. */
-bool
-leases_worth_retry(struct job *job)
+struct server *
+leases_lost_server(const struct job *job)
 {
-	for (struct lease *l = job->leases; l != NULL; l = l->next) {
+	for (const struct lease *l = job->leases; l != NULL; l = l->next) {
 		const enum sql_cause cause =
 		    sql_error_cause(conn_error(l->conn));
 		struct server *server = l->login->server;
 
-		if ((cause != CAUSE_LOST && cause != CAUSE_STALE) ||
-		    (!l->pooled && server->sibling == server))
-			continue;
-		server_drop_idle(server, 0);
-		job->suspect = server;
-		return true;
+		if ((cause == CAUSE_LOST || cause == CAUSE_STALE) &&
+		    (l->pooled || server->sibling != server))
+			return server;
 	}
-	return false;
+	return NULL;
 }
 
 /* A narrowed connection is never used again: its scopes are signed for it. */

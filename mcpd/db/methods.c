@@ -193,7 +193,7 @@ answer_tool(struct job *job, const struct failure *failure)
 		    failure_names[failure->type];
 		if (failure->type == FAIL_NONE)
 			rows = job->call.rows;
-		stats_count(failure->type, duration);
+		stats_count(job->call.tool, failure->type, duration);
 		send_result(job, failure);
 	}
 	audit_result(job->id, &job->msg, outcome, duration, rows);
@@ -238,7 +238,7 @@ call_tool(struct job *job, const struct tool *tool)
 		job_start(job, run_tool, answer_tool);
 		return;
 	}
-	stats_count(job->call.failure.type, now_us() - job->started);
+	stats_count(tool, job->call.failure.type, now_us() - job->started);
 	send_result(job, &job->call.failure);
 	job_free(job);
 }

@@ -13,7 +13,14 @@ static const int64_t bounds_us[] = { 100, 250, 500, 1000, 2500, 5000, 10000,
 	25000, 50000, 100000, 250000, 500000, 1000000, 2500000, 5000000,
 	10000000, 30000000 };
 
+struct tool_stats {
+	uint64_t calls;
+	uint64_t errors;
+	int64_t total_us;
+};
+
 static struct {
+	struct map tools; /* by name: those that have been called */
 	uint64_t calls;
 	uint64_t outcomes[FAIL_TYPES];
 	uint64_t buckets[NITEMS(bounds_us) + 1];
@@ -21,11 +28,27 @@ static struct {
 	int64_t longest_us;
 } stats;
 
+static void
+count_tool(const struct tool *tool, bool failed, int64_t duration_us)
+{
+	struct tool_stats *own = map_get(&stats.tools, span_of(tool->name));
+
+	if (own == NULL) {
+		own = xcalloc(1, sizeof(*own));
+		map_put(&stats.tools, span_of(tool->name), own);
+	}
+	own->calls++;
+	own->errors += failed;
+	own->total_us += duration_us;
+}
+
 void
-stats_count(enum failure_type type, int64_t duration_us)
+stats_count(
+    const struct tool *tool, enum failure_type type, int64_t duration_us)
 {
 	size_t i = 0;
 
+	count_tool(tool, type != FAIL_NONE, duration_us);
 	while (i < NITEMS(bounds_us) && duration_us > bounds_us[i])
 		i++;
 	stats.buckets[i]++;
@@ -59,7 +82,7 @@ write_server(struct buf *out, struct server *server)
 	jw_object(out, NULL);
 	jw_string(out, "name", server->database->name);
 	jw_string(out, "host", server->name);
-	jw_bool(out, "up", up);
+	jw_string(out, "state", up ? "up" : "down");
 	pthread_mutex_lock(&server->lock);
 	jw_string(out, "version",
 	    server->version[0] != '\0' ? server->version : NULL);
@@ -71,9 +94,28 @@ write_server(struct buf *out, struct server *server)
 	jw_object_end(out);
 }
 
+static void
+write_tool(struct buf *out, const struct tool *tool)
+{
+	const struct tool_stats *own =
+	    map_get(&stats.tools, span_of(tool->name));
+
+	if (own == NULL)
+		return;
+	jw_object(out, NULL);
+	jw_string(out, "name", tool->name);
+	jw_uint(out, "calls", own->calls);
+	jw_uint(out, "errors", own->errors);
+	jw_fixed(out, "mean_ms",
+	    (double)own->total_us / (double)own->calls / USEC_PER_MSEC, 3);
+	jw_object_end(out);
+}
+
 void
 stats_status(struct buf *out)
 {
+	const struct tool *tool;
+
 	jw_array(out, "databases");
 	for (struct server *s = servers; s != NULL; s = s->next)
 		write_server(out, s);
@@ -82,11 +124,12 @@ stats_status(struct buf *out)
 	jw_uint(out, "errors", stats.calls - stats.outcomes[FAIL_NONE]);
 	jw_uint(out, "running", pool_running(jobs_pool()));
 	jw_uint(out, "waiting", pool_waiting(jobs_pool()));
-	jw_object(out, "latency_ms");
-	jw_fixed(out, "p50", percentile_ms(50), 3);
-	jw_fixed(out, "p99", percentile_ms(99), 3);
-	jw_fixed(out, "max", (double)stats.longest_us / USEC_PER_MSEC, 3);
-	jw_object_end(out);
+	jw_fixed(out, "latency_p50_ms", percentile_ms(50), 3);
+	jw_fixed(out, "latency_p99_ms", percentile_ms(99), 3);
+	jw_array(out, "tools");
+	TAILQ_FOREACH(tool, &db.conf->tools, entry)
+		write_tool(out, tool);
+	jw_array_end(out);
 }
 
 static const char *

@@ -2,9 +2,9 @@
 #ifndef DB_STATS_H
 #define DB_STATS_H
 
-#include "lib/failure.h"
+#include "tools/call.h"
 
-void stats_count(enum failure_type, int64_t duration_us);
+void stats_count(const struct tool *, enum failure_type, int64_t duration_us);
 
 /* Adds this process's fields to the open object of mcpctl status. */
 void stats_status(struct buf *);

@@ -53,6 +53,12 @@ int call_query_failed(struct call *, struct conn *);
  */
 int call_commit(struct call *, struct conn *) MUST_CHECK;
 
+/*
+ * After a failure: whether the tool may report it and go on, as the call is not
+ * abandoned and would not be run afresh.  If so, only the message is left.
+ */
+bool call_carry_on(struct call *);
+
 /* Whether the call has timed out or been cancelled, for tools that loop. */
 bool call_abandoned(const struct call *);
 
