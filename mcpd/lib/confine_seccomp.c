@@ -163,6 +163,7 @@ static const struct rule allowed[] = {
 
 	/* the protocols are named since Landlock passes MPTCP and SCTP */
 	ALLOW(CONNECTS, connect),
+	ALLOW_IF(CONNECTS, fcntl, IS(1, F_DUPFD_CLOEXEC)),
 	ALLOW(CONNECTS, uname),
 	ALLOW_SOCKET(SANDBOX_UNIX, AF_UNIX, SOCK_STREAM, 0),
 	ALLOW_SOCKET(SANDBOX_TCP, AF_INET, SOCK_STREAM, 0),
@@ -267,7 +268,7 @@ filter_load(scmp_filter_ctx filter)
 
 /*
  * The audit file stays append-only, and a listener stays as the parent made it.
- * No call that copies a descriptor is allowed, so its number is enough.
+ * Neither can be copied, so its number is enough.
  */
 static void
 load_exceptions(const struct needs *needs)
@@ -278,6 +279,8 @@ load_exceptions(const struct needs *needs)
 	for (size_t i = 0; i < needs->guarded_count; i++) {
 		uint32_t fd = (uint32_t)needs->guarded[i];
 		const struct rule guards[] = {
+			REFUSE_IF(
+			    fcntl, EPERM, IS(0, fd), IS(1, F_DUPFD_CLOEXEC)),
 			REFUSE_IF(fcntl, EPERM, IS(0, fd), IS(1, F_SETFL)),
 			REFUSE_IF(ftruncate, EPERM, IS(0, fd)),
 			REFUSE_IF(ioctl, EPERM, IS(0, fd)),
