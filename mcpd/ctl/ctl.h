@@ -53,6 +53,7 @@ _Noreturn void ctl_fail(struct span lines);
 
 /* Prints a line with its control characters made visible. */
 void ctl_say(const char *, ...) PRINTF(1, 2);
+void ctl_say_span(struct span);
 
 /* Prints a value as one line of JSON. */
 void ctl_print_json(const json_t *);
@@ -63,5 +64,11 @@ void ctl_print_json_text(struct span compact);
  * or with -j as JSON.  Control characters are made visible, and null is "-".
  */
 void ctl_table(const json_t *rows, const char *const keys[]);
+
+/* The same columns from an array of arrays, whose first is the heading. */
+void ctl_grid(const json_t *rows);
+
+/* Gives a new value to an array, and returns it.  NULL is out of memory. */
+json_t *ctl_append(json_t *array, json_t *value);
 
 #endif

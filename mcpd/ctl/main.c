@@ -7,17 +7,12 @@
 #include "ctl/ctl.h"
 #include "lib/log.h"
 
-#pragma weak audit_command
-#pragma weak call_command
 #pragma weak check_command
 #pragma weak grants_command
 #pragma weak init_command
 #pragma weak passwd_command
 #pragma weak stdio_command
 #pragma weak token_command
-#pragma weak tools_command
-#pragma weak status_command
-#pragma weak reload_command
 
 static const struct command *const commands[] = { &audit_command, &call_command,
 	&check_command, &grants_command, &init_command, &passwd_command,

@@ -1,12 +1,14 @@
 /* What mcpctl prints.  Much of it is callers' text, which a terminal may obey.
  */
 #include <ctype.h>
+#include <err.h>
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <wchar.h>
 
 #include "ctl/ctl.h"
+#include "lib/jsonr.h"
 #include "lib/utf8.h"
 
 #define COLUMN_GAP 2
@@ -31,6 +33,12 @@ ctl_fail(struct span lines)
 	while (lines.len > 0)
 		print_visible(stderr, span_field(&lines, '\n'));
 	exit(1);
+}
+
+void
+ctl_say_span(struct span text)
+{
+	print_visible(stdout, text);
 }
 
 void
@@ -99,23 +107,17 @@ display_width(struct span text)
 	return width;
 }
 
-/* A NULL row is the heading. */
 static void
-format_cell(struct buf *cell, const json_t *row, const char *key)
+format_cell(struct buf *cell, const json_t *value)
 {
-	const json_t *value = json_object_get(row, key);
 	struct buf raw = { 0 };
 
-	if (row == NULL)
-		for (const char *c = key; *c != '\0'; c++)
-			buf_addc(&raw, (char)toupper((unsigned char)*c));
-	else if (value == NULL || json_is_null(value))
+	if (value == NULL || json_is_null(value))
 		buf_addc(&raw, '-');
 	else if (json_is_boolean(value))
 		buf_adds(&raw, json_is_true(value) ? "yes" : "no");
 	else if (json_is_string(value))
-		buf_add(
-		    &raw, json_string_value(value), json_string_length(value));
+		buf_add_span(&raw, jr_span(value));
 	else
 		add_json(&raw, value);
 	buf_truncate(cell, 0);
@@ -124,14 +126,14 @@ format_cell(struct buf *cell, const json_t *row, const char *key)
 }
 
 static void
-measure_row(const json_t *row, const char *const keys[], size_t *widths)
+measure_row(const json_t *row, size_t *widths, size_t count)
 {
 	struct buf cell = { 0 };
 
-	for (size_t i = 0; keys[i] != NULL; i++) {
+	for (size_t i = 0; i < count; i++) {
 		size_t width;
 
-		format_cell(&cell, row, keys[i]);
+		format_cell(&cell, json_array_get(row, i));
 		width = display_width(buf_span(&cell));
 		if (width > widths[i] && width <= COLUMN_WIDTH_MAX)
 			widths[i] = width;
@@ -140,15 +142,15 @@ measure_row(const json_t *row, const char *const keys[], size_t *widths)
 }
 
 static void
-print_row(const json_t *row, const char *const keys[], const size_t *widths)
+print_row(const json_t *row, const size_t *widths, size_t count)
 {
 	struct buf cell = { 0 };
 	size_t padding = 0;
 
-	for (size_t i = 0; keys[i] != NULL; i++) {
+	for (size_t i = 0; i < count; i++) {
 		size_t width;
 
-		format_cell(&cell, row, keys[i]);
+		format_cell(&cell, json_array_get(row, i));
 		printf("%*s%s", (int)padding, "", buf_str(&cell));
 		width = display_width(buf_span(&cell));
 		padding = widths[i] - MINIMUM(width, widths[i]) + COLUMN_GAP;
@@ -158,26 +160,64 @@ print_row(const json_t *row, const char *const keys[], const size_t *widths)
 }
 
 void
+ctl_grid(const json_t *rows)
+{
+	size_t count = json_array_size(json_array_get(rows, 0)), i;
+	size_t *widths = xcalloc(count + 1, sizeof(*widths));
+	const json_t *row;
+
+	/* For wcwidth(3): the text is UTF-8, whatever the user's locale. */
+	setlocale(LC_CTYPE, "C.UTF-8");
+	json_array_foreach(rows, i, row)
+		measure_row(row, widths, count);
+	json_array_foreach(rows, i, row)
+		print_row(row, widths, count);
+	free(widths);
+}
+
+json_t *
+ctl_append(json_t *array, json_t *value)
+{
+	if (json_array_append_new(array, value) == -1)
+		errx(1, "out of memory");
+	return value;
+}
+
+static json_t *
+heading(const char *key)
+{
+	char *upper = xstrdup(key);
+	json_t *string;
+
+	for (char *c = upper; *c != '\0'; c++)
+		*c = (char)toupper((unsigned char)*c);
+	string = json_string(upper);
+	free(upper);
+	return string;
+}
+
+void
 ctl_table(const json_t *rows, const char *const keys[])
 {
-	size_t count = 0, *widths, i;
-	const json_t *row;
+	json_t *grid, *line, *row, *value;
+	size_t i;
 
 	if (ctl_json) {
 		ctl_print_json(rows);
 		return;
 	}
-
-	/* For wcwidth(3): the text is UTF-8, whatever the user's locale. */
-	setlocale(LC_CTYPE, "C.UTF-8");
-	while (keys[count] != NULL)
-		count++;
-	widths = xcalloc(count + 1, sizeof(*widths));
-	measure_row(NULL, keys, widths);
-	json_array_foreach(rows, i, row)
-		measure_row(row, keys, widths);
-	print_row(NULL, keys, widths);
-	json_array_foreach(rows, i, row)
-		print_row(row, keys, widths);
-	free(widths);
+	grid = xcheck(json_array());
+	line = ctl_append(grid, json_array());
+	for (const char *const *key = keys; *key != NULL; key++)
+		ctl_append(line, heading(*key));
+	json_array_foreach(rows, i, row) {
+		line = ctl_append(grid, json_array());
+		for (const char *const *key = keys; *key != NULL; key++) {
+			value = json_object_get(row, *key);
+			ctl_append(line,
+			    value != NULL ? json_incref(value) : json_null());
+		}
+	}
+	ctl_grid(grid);
+	json_decref(grid);
 }

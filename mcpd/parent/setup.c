@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <syslog.h>
-#include <tls.h>
 
 #include "lib/log.h"
+#include "lib/stream.h"
 #include "parent/setup.h"
 
 int
@@ -63,26 +63,18 @@ setup_free(struct setup *setup)
 static void
 check_certificate(const struct conf *conf, struct buf *errors)
 {
-	const struct buf *certificate = &conf->certificate->value;
-	const struct buf *key = &conf->key->value;
-	struct tls_config *config = xcheck(tls_config_new());
-	struct tls *server = xcheck(tls_server());
-	const char *why = NULL;
+	struct buf why = { 0 };
+	struct tls *server = stream_server(buf_span(&conf->certificate->value),
+	    buf_span(&conf->key->value), &why);
 
-	if (tls_config_set_keypair_mem(config,
-		(const uint8_t *)buf_str(certificate), certificate->len,
-		(const uint8_t *)buf_str(key), key->len) == -1)
-		why = tls_config_error(config);
-	else if (tls_configure(server, config) == -1)
-		why = tls_error(server);
-	if (why != NULL)
+	if (server == NULL)
 		buf_printf(errors,
-		    "%s:%d: %s; give a PEM certificate and its own key, "
-		    "unencrypted\n",
-		    conf->certificate->where.file,
-		    conf->certificate->where.line, why);
+		    "%s:%d: %s; give a PEM certificate chain and its own key, "
+		    "without a passphrase\n",
+		    conf->key->where.file, conf->key->where.line,
+		    buf_str(&why));
 	tls_free(server);
-	tls_config_free(config);
+	buf_free(&why);
 }
 
 int
