@@ -12,6 +12,20 @@
 /* db keeps the time limit; this is for a db that hangs. */
 #define MARGIN_SECONDS 30
 
+/* The name as a call by that person would carry it. */
+static const char *
+spelling(char *person)
+{
+	const struct trust *trust;
+
+	TAILQ_FOREACH(trust, &ctl_conf()->trusts, entry)
+		if (trust->person != NULL && strcmp(trust->person, person) == 0)
+			return person;
+	if (!person_name_fold(person))
+		errx(1, "a person's name is printable ASCII without spaces");
+	return person;
+}
+
 static const char *
 trusted_role(const struct conf *conf, const char *person)
 {
@@ -76,11 +90,7 @@ caller_from_options(int argc, char **argv)
 	while ((ch = getopt(argc, argv, "p:r:w")) != -1) {
 		switch (ch) {
 		case 'p':
-			if (!person_name_fold(optarg))
-				errx(1,
-				    "a person's name is printable ASCII "
-				    "without spaces");
-			caller.name = caller.person = optarg;
+			caller.name = caller.person = spelling(optarg);
 			break;
 		case 'r':
 			caller.role = optarg;

@@ -1,0 +1,80 @@
+# make install, uninstall and deb.
+
+BINDIR ?= $(PREFIX)/bin
+SBINDIR ?= $(PREFIX)/sbin
+MANDIR ?= $(PREFIX)/$(if $(OPENBSD),,share/)man
+EXAMPLEDIR ?= $(PREFIX)/share/doc/mcpd/examples
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+INSTALL ?= install
+OPENBSD = $(filter OpenBSD,$(shell uname -s))
+
+# What is installed, as mode:source:destination.
+INSTALLED = 755:$(O)/mcpd:$(SBINDIR)/mcpd \
+	755:$(O)/mcpctl:$(BINDIR)/mcpctl \
+	755:$(O)/mcpd-discord:$(SBINDIR)/mcpd-discord \
+	$(foreach f,$(wildcard *.5),644:$(f):$(MANDIR)/man5/$(f)) \
+	$(foreach f,$(wildcard *.8),644:$(f):$(MANDIR)/man8/$(f)) \
+	$(foreach f,$(SAMPLES),644:$(O)/etc/$(f):$(EXAMPLEDIR)/$(f)) \
+	$(foreach f,$(EXAMPLES),644:etc/examples/$(f):$(EXAMPLEDIR)/$(f)) \
+	$(if $(OPENBSD),555:$(O)/etc/mcpd.rc:$(SYSCONFDIR)/rc.d/mcpd,$(SYSTEMD))
+SAMPLES = mcpd.conf mcpd-discord.conf mcpd-discord.cron mcpd-discord.sql
+EXAMPLES = $(patsubst etc/examples/%,%,$(shell find etc/examples -type f \
+	! -name '*.pyc' ! -name '*.pw' ! -name '*.key' ! -name '*.secret'))
+SYSTEMD = $(foreach f,mcpd.service mcpd-discord.service mcpd-discord.timer, \
+	644:$(O)/etc/$(f):$(UNITDIR)/$(f)) \
+	644:$(O)/etc/mcpd.sysusers:$(PREFIX)/lib/sysusers.d/mcpd.conf \
+	644:$(O)/etc/mcpd.tmpfiles:$(PREFIX)/lib/tmpfiles.d/mcpd.conf
+
+# These are the administrator's: never replaced, and removed only if unchanged.
+CONFIGS = 644:$(O)/etc/mcpd.conf:$(SYSCONFDIR)/mcpd/mcpd.conf \
+	$(if $(OPENBSD),,644:$(O)/etc/mcpd.logrotate:$(SYSCONFDIR)/logrotate.d/mcpd)
+
+sources = $(foreach entry,$(1),$(word 2,$(subst :, ,$(entry))))
+
+# Runs a command for each entry, with $mode, $from and $to.
+each = @set -e; umask 022; for entry in $(1); do mode=$${entry%%:*}; \
+	from=$${entry$(HASH)*:}; to="$(DESTDIR)$${from$(HASH)*:}"; \
+	from=$${from%%:*}; $(2); done
+HASH := \#
+PUT = mkdir -p "$${to%/*}"; $(INSTALL) -m $$mode $$from "$$to"
+
+install: $(call sources,$(INSTALLED) $(CONFIGS))
+	$(call each,$(INSTALLED),$(PUT))
+	$(call each,$(CONFIGS),if [ -e "$$to" ] || [ -L "$$to" ]; then \
+	    echo "Keeping $$to"; else $(PUT); fi)
+
+uninstall: $(call sources,$(CONFIGS))
+	$(call each,$(INSTALLED),rm -f "$$to")
+	$(call each,$(CONFIGS),if cmp -s $$from "$$to"; then rm "$$to"; \
+	    elif [ -e "$$to" ]; then echo "Keeping $$to"; fi)
+	@for folder in $(dir $(EXAMPLEDIR)) $(SYSCONFDIR)/mcpd; do \
+	    [ ! -d "$(DESTDIR)$$folder" ] || \
+	    find "$(DESTDIR)$$folder" -type d -empty -delete; done
+
+# A file that changes when its text does, so that "make; make install PREFIX=x"
+# installs programs and services that agree on their paths.
+remember = @mkdir -p $(@D); echo '$(1)' | cmp -s - $@ || echo '$(1)' >$@
+$(O)/compiled-paths: FORCE
+	$(call remember,$(SYSCONFDIR) $(LOCALSTATEDIR))
+$(O)/installed-paths: FORCE
+	$(call remember,$(BINDIR) $(SBINDIR))
+
+$(patsubst %.c,$(O)/o/%.o,$(shell grep -rlE --include='*.c' \
+    'CONF_FILE|SYSCONFDIR|LOCALSTATEDIR' mcpd)): $(O)/compiled-paths
+
+$(O)/etc/%: etc/% $(O)/compiled-paths $(O)/installed-paths
+	@mkdir -p $(@D)
+	@sed $(foreach v,BINDIR SBINDIR SYSCONFDIR LOCALSTATEDIR, \
+	    -e 's|@$(v)@|$($(v))|g') $< >$@
+
+# In a copy, since dpkg-buildpackage cleans the tree and writes beside it.
+deb:
+	@scripts/need build deb
+	rm -rf $(O)/deb
+	mkdir -p $(O)/deb/mcpd
+	cp -R Makefile LICENSE *.md *.5 *.8 debian docs etc mcpd mk $(O)/deb/mcpd
+	cd $(O)/deb/mcpd && env -u MAKEFLAGS -u O dpkg-buildpackage -b -us -uc
+	@ls $(O)/deb/mcpd_*.deb
+
+FORCE:
+.PHONY: install uninstall deb FORCE
