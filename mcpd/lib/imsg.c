@@ -12,9 +12,14 @@
 
 #define READ_SIZE ((size_t)65536)
 #define CONGESTED ((size_t)1 << 20)
-#define IDLE_SIZE_MAX ((size_t)1 << 18) /* an emptied buffer keeps this much \
-					 */
+#define IDLE_SIZE_MAX ((size_t)1 << 18) /* that an empty buffer keeps */
 #define SOURCES_MAX 2
+
+/*
+ * A read ends where a descriptor came, so at most it finishes one message that
+ * has one and starts another.
+ */
+#define FDS_MAX 2
 
 struct header {
 	uint32_t type;
@@ -42,7 +47,8 @@ struct imsg_chan {
 
 	struct event *readable;
 	struct buf in;
-	int fd_in;	 /* that came for a message not yet whole, or -1 */
+	int fds[FDS_MAX]; /* that came for messages not yet whole */
+	size_t fd_count;
 	unsigned stalls; /* congested sinks that this feeds */
 	bool ended;	 /* nothing more is read */
 	bool reading;	 /* callbacks are running, */
@@ -256,10 +262,11 @@ dispatch(struct imsg_chan *chan, struct span *rest)
 	if (rest->len - sizeof(header) < header.len)
 		return false;
 	if (rule->takes_fd) {
-		if ((msg.fd = chan->fd_in) == -1)
+		if (chan->fd_count == 0)
 			return refuse(
 			    chan, "lacks its descriptor", header.type);
-		chan->fd_in = -1;
+		msg.fd = chan->fds[0];
+		chan->fds[0] = chan->fds[--chan->fd_count];
 	}
 	msg.type = header.type;
 	msg.id = header.id;
@@ -269,7 +276,6 @@ dispatch(struct imsg_chan *chan, struct span *rest)
 	    refuse(chan, "is malformed", header.type);
 }
 
-/* The kernel ends a read where a descriptor came, so one place is enough. */
 static void
 keep_fds(struct imsg_chan *chan, struct msghdr *msg)
 {
@@ -281,8 +287,8 @@ keep_fds(struct imsg_chan *chan, struct msghdr *msg)
 	     CMSG_LEN((i + 1) * sizeof(fd)) <= cmsg->cmsg_len;
 	     i++) {
 		memcpy(&fd, CMSG_DATA(cmsg) + i * sizeof(fd), sizeof(fd));
-		if (chan->fd_in == -1) {
-			chan->fd_in = fd;
+		if (chan->fd_count < FDS_MAX) {
+			chan->fds[chan->fd_count++] = fd;
 		} else {
 			close(fd);
 			stray = true;
@@ -325,7 +331,7 @@ on_readable(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
 	buf_consume(&chan->in, chan->in.len - rest.len);
 	if (chan->in.len == 0) {
 		empty(&chan->in);
-		if (chan->fd_in != -1 && chan->fault[0] == '\0')
+		if (chan->fd_count > 0 && chan->fault[0] == '\0')
 			strlcpy(chan->fault, "a descriptor came unasked",
 			    sizeof(chan->fault));
 	}
@@ -348,7 +354,6 @@ imsg_open(struct event_base *base, int fd, const struct imsg_rule *rules,
 	if (evutil_make_socket_nonblocking(fd) == -1)
 		fatal("cannot make a channel non-blocking");
 	chan->fd = fd;
-	chan->fd_in = -1;
 	chan->rules = rules;
 	chan->lost = lost;
 	chan->arg = arg;
@@ -371,8 +376,8 @@ imsg_close(struct imsg_chan *chan)
 	drop_output(chan);
 	event_free(chan->readable);
 	event_free(chan->writable);
-	if (chan->fd_in != -1)
-		close(chan->fd_in);
+	while (chan->fd_count > 0)
+		close(chan->fds[--chan->fd_count]);
 	close(chan->fd);
 	buf_wipe(&chan->in);
 	buf_wipe(&chan->out);

@@ -1,0 +1,222 @@
+/* Channels: order, descriptors, back-pressure, and peers that break the rules.
+ */
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "lib/imsg.h"
+#include "unit.h"
+
+enum {
+	PLAIN = 1,
+	WITH_FD,
+	MALFORMED,
+	CLOSE,
+	UNKNOWN
+};
+
+#define BODY_MAX 200000
+
+struct end {
+	struct imsg_chan *chan;
+	uint64_t received;
+	unsigned losses;
+	char fault[64];
+};
+
+static struct event_base *base;
+static char filler[BODY_MAX + 1];
+
+static size_t
+length_of(uint64_t id)
+{
+	return id * id * 7919 % BODY_MAX;
+}
+
+static bool
+on_message(void *arg, const struct imsg *msg)
+{
+	struct end *end = arg;
+	struct stat st;
+
+	CHECK_INT(msg->id, end->received++);
+	CHECK(
+	    span_equal(msg->body, (struct span){ filler, length_of(msg->id) }));
+	if (msg->type == WITH_FD) {
+		CHECK(fstat(msg->fd, &st) == 0 && S_ISCHR(st.st_mode));
+		close(msg->fd);
+	}
+	if (msg->type == CLOSE)
+		imsg_close(end->chan);
+	return msg->type != MALFORMED;
+}
+
+static void
+on_lost(void *arg, const char *fault)
+{
+	struct end *end = arg;
+
+	end->losses++;
+	strlcpy(
+	    end->fault, fault != NULL ? fault : "closed", sizeof(end->fault));
+}
+
+static void
+connect_ends(struct end *a, struct end *b)
+{
+	static const struct imsg_rule rules[] = {
+		{ PLAIN, BODY_MAX, on_message },
+		{ WITH_FD, BODY_MAX, on_message, true },
+		{ MALFORMED, BODY_MAX, on_message },
+		{ CLOSE, BODY_MAX, on_message },
+		{ 0 },
+	};
+	int fds[2];
+
+	CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, fds) == 0);
+	*a = (struct end){ imsg_open(base, fds[0], rules, on_lost, a) };
+	*b = (struct end){ imsg_open(base, fds[1], rules, on_lost, b) };
+}
+
+static void
+send_one(struct end *from, uint32_t type, uint64_t id, bool with_fd)
+{
+	struct span body = { filler, length_of(id) };
+
+	if (with_fd)
+		imsg_send_fd(from->chan, type, id, body,
+		    open("/dev/null", O_RDONLY | O_CLOEXEC));
+	else
+		imsg_send(from->chan, type, id, body);
+}
+
+static void
+settle(void)
+{
+	for (int i = 0; i < 10; i++)
+		event_base_loop(base, EVLOOP_NONBLOCK);
+}
+
+static void
+test_order_and_descriptors(void)
+{
+	struct end a, b;
+	bool with_fd;
+
+	connect_ends(&a, &b);
+	for (uint64_t id = 0; id < 300; id++) {
+		with_fd = unit_random(3) == 0;
+		send_one(&a, with_fd ? WITH_FD : PLAIN, id, with_fd);
+		if (unit_random(20) == 0)
+			event_base_loop(base, EVLOOP_ONCE);
+	}
+	settle();
+	CHECK_INT(b.received, 300);
+	imsg_close(a.chan);
+	settle();
+	CHECK_INT(b.losses, 1);
+	CHECK_STR(b.fault, "closed");
+	send_one(&b, WITH_FD, 0, true);
+	settle();
+	imsg_close(b.chan);
+}
+
+static void
+test_fault(uint32_t type, size_t len, bool with_fd, const char *fault)
+{
+	struct end a, b;
+
+	connect_ends(&a, &b);
+	if (len > 0)
+		imsg_send(a.chan, type, 0, (struct span){ filler, len });
+	else
+		send_one(&a, type, 0, with_fd);
+	settle();
+	send_one(&a, PLAIN, b.received, false);
+	settle();
+	CHECK(b.received <= 1);
+	CHECK_INT(b.losses, 1);
+	CHECK_STR(b.fault, fault);
+	imsg_close(a.chan);
+	imsg_close(b.chan);
+}
+
+static void
+test_close_in_a_handler(void)
+{
+	struct end a, b;
+
+	connect_ends(&a, &b);
+	send_one(&a, CLOSE, 0, false);
+	send_one(&a, PLAIN, 1, false);
+	settle();
+	CHECK_INT(b.received, 1);
+	CHECK_INT(b.losses, 0);
+	CHECK_INT(a.losses, 1);
+	imsg_close(a.chan);
+}
+
+static void
+test_back_pressure(void)
+{
+	static const struct imsg_rule none[] = { { 0 } };
+	struct end sender, source, sink = { 0 };
+	char bytes[65536];
+	int fds[2];
+
+	connect_ends(&sender, &source);
+	CHECK(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, fds) == 0);
+	sink.chan = imsg_open(base, fds[0], none, on_lost, &sink);
+	imsg_feeds(source.chan, sink.chan);
+	for (int i = 0; i < 20; i++)
+		imsg_send(
+		    sink.chan, PLAIN, 0, (struct span){ filler, BODY_MAX });
+	send_one(&sender, PLAIN, 0, false);
+	settle();
+	CHECK(imsg_congested(sink.chan));
+	CHECK_INT(source.received, 0);
+
+	while (read(fds[1], bytes, sizeof(bytes)) > 0)
+		settle();
+	CHECK(!imsg_congested(sink.chan));
+	CHECK_INT(source.received, 1);
+	close(fds[1]);
+	imsg_close(sink.chan);
+	imsg_close(source.chan);
+	imsg_close(sender.chan);
+}
+
+static int
+lowest_free_fd(void)
+{
+	int fd = dup(STDERR_FILENO);
+
+	close(fd);
+	return fd;
+}
+
+int
+main(void)
+{
+	int free_fd;
+
+	for (size_t i = 0; i < sizeof(filler); i++)
+		filler[i] = (char)unit_random(256);
+	base = xcheck(event_base_new());
+	free_fd = lowest_free_fd();
+	test_order_and_descriptors();
+	test_fault(UNKNOWN, 0, false, "message 5 is not accepted here");
+	test_fault(PLAIN, BODY_MAX + 1, false, "message 1 is too long");
+	test_fault(WITH_FD, 0, false, "message 2 lacks its descriptor");
+	test_fault(PLAIN, 0, true, "a descriptor came unasked");
+	test_fault(MALFORMED, 0, false, "message 3 is malformed");
+	test_close_in_a_handler();
+	test_back_pressure();
+	for (int fd = free_fd; fd < free_fd + 300; fd++)
+		CHECK(fcntl(fd, F_GETFD) == -1);
+	event_base_free(base);
+	return unit_done();
+}
