@@ -31,6 +31,6 @@ lint-python:
 
 tidy/%:
 	clang-tidy --quiet $* -- $(ALL_CPPFLAGS) -std=c11 $(WARNINGS) \
-	    -fno-caret-diagnostics
+	    -include mk/analyzer.h -fno-caret-diagnostics
 
 .PHONY: lint lint-text lint-python

@@ -28,18 +28,20 @@ class Daemon(Client):
     """A config, and from start() to close() its daemon.  Also its client.
 
     The config gets what it lacks of: a listener on $port, a state folder, an
-    audit file, and no rate limits.  With tls, that listener is HTTPS.  Files
-    are written beside it, with mode 600.
+    audit file, and unless limited, no rate limits.  With tls, that listener is
+    HTTPS.  Files are written beside it, with mode 600.
     """
 
     def __init__(self, conf: str, files: Optional[Files] = None,
-                 tls: bool = False, port: Optional[int] = None) -> None:
+                 tls: bool = False, port: Optional[int] = None,
+                 limited: bool = False) -> None:
         super().__init__(port or free_port())
         self.folder = Path(tempfile.mkdtemp(prefix="mcpd-"))
         self.folder.chmod(0o711)
         self.conf = self.folder / "mcpd.conf"
         self.process: Optional[subprocess.Popen[bytes]] = None
         self.expect_alarms = False
+        self.limited = limited
         if tls:
             self.ca = make_certificate(self.folder)
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
@@ -47,15 +49,16 @@ class Daemon(Client):
 
     def write(self, conf: Optional[str] = None,
               files: Optional[Files] = None) -> None:
-        """Replaces the config or files.  The config's lines keep their numbers."""
+        """Replaces the config or files.  Lines keep their numbers."""
         for name, content in (files or {}).items():
             write_secret(self.folder / name, content)
         if conf is None:
             return
         secure = " tls" if self.ca else ""
         usual = {"listen": f"on 127.0.0.1 port $port{secure}",
-                 "state": '"state"', "audit": '"audit.log"',
-                 "limit caller": "none", "limit server": "none"}
+                 "state": '"state"', "audit": '"audit.log"'}
+        if not self.limited:
+            usual |= {"limit caller": "none", "limit server": "none"}
         if self.ca:
             usual["tls"] = 'certificate "tls.crt" key "tls.key"'
         texts = [conf] + [path.read_text() for path in self._included(conf)]

@@ -5,13 +5,14 @@ import re
 import secrets
 import subprocess
 import sys
-from typing import Any, Optional
+from typing import Any
 
 from .daemon import Daemon
 from .server import Server
 from .util import ROOT
 
 EXAMPLES = ROOT / "etc/examples"
+SECRETS: dict[tuple[str, str], str] = {}
 
 
 class Example:
@@ -64,13 +65,10 @@ class Example:
             raise RuntimeError(f"mcpctl grants:\n{done.stderr}")
         self.server.load(done.stdout)
 
-    def daemon(self, doors: str = 'include "demo.conf"', tls: bool = False,
-               port: Optional[int] = None) -> Daemon:
+    def daemon(self, doors: str = 'include "demo.conf"',
+               **options: Any) -> Daemon:
         """A daemon, not yet started, with these lines as the site's part."""
         files = self.files | self.secrets
         del files["mcpd.conf"]
         return Daemon(f'socket = "{self.server.socket}"\n{doors}\n'
-                      f'include "{self.name}.conf"', files, tls, port)
-
-
-SECRETS: dict[tuple[str, str], str] = {}
+                      f'include "{self.name}.conf"', files, **options)

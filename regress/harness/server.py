@@ -135,7 +135,7 @@ class Server:
         return rows
 
     def load(self, script: str | bytes) -> None:
-        """Runs a script of any size as an administrator would, by the client."""
+        """Runs a script of any size through the server's own client."""
         client = ("mariadb" if self.flavor == "mariadb"
                   else str(CACHE / "mysql/bin/mysql"))
         done = subprocess.run(
