@@ -1,0 +1,188 @@
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "discord/guild.h"
+#include "discord/threads.h"
+#include "lib/log.h"
+
+#define MEMBERS_PAGE 1000
+
+struct person *
+person_read(struct arena *arena, struct reply *reply, json_t *json)
+{
+	struct person *user = ARENA_NEW(arena, struct person);
+
+	user->id = field_id(reply, json, "id");
+	user->username = field_copy(reply, json, "username", arena);
+	user->name = field_given(json, "global_name") ?
+	    field_copy(reply, json, "global_name", arena) :
+	    user->username;
+	user->bot = field_given(json, "bot") && field_flag(reply, json, "bot");
+	return user;
+}
+
+static const struct person *
+add_member(struct guild *guild, struct reply *reply, json_t *json)
+{
+	struct person *user =
+	    person_read(&guild->arena, reply, json_object_get(json, "user"));
+	json_t *roles = field_array(reply, json, "roles"), *role;
+	size_t i;
+
+	if (field_given(json, "nick"))
+		user->name = field_copy(reply, json, "nick", &guild->arena);
+	json_array_foreach(roles, i, role)
+		ids_add(
+		    &user->roles, &guild->arena, field_id(reply, role, NULL));
+	user->next = guild->members;
+	guild->members = user;
+	return user;
+}
+
+/* Only an empty page ends the list: a member left out would lose all access. */
+static int
+fetch_members(struct guild *guild, struct api *api, uint64_t bot)
+{
+	struct reply *reply = api_reply(api);
+	uint64_t after, highest = 0;
+	json_t *page, *json;
+	size_t i;
+
+	do {
+		after = highest;
+		if (api_require(api,
+			api_get(api,
+			    "/guilds/%" PRIu64
+			    "/members?limit=%d&after=%" PRIu64,
+			    guild->id, MEMBERS_PAGE, after),
+			"see that the Server Members intent is on") == -1)
+			return -1;
+		page = field_array(reply, reply->json, NULL);
+		json_array_foreach(page, i, json) {
+			const struct person *user =
+			    add_member(guild, reply, json);
+
+			if (user->id <= after)
+				reply_fault(reply, "order");
+			if (user->id == bot)
+				guild->bot = user;
+			highest = MAXIMUM(highest, user->id);
+		}
+		if (reply_check(reply) == -1)
+			return -1;
+	} while (highest > after);
+	if (guild->bot == NULL) {
+		log_warnx("the list of members is not whole: it lacks the bot");
+		return -1;
+	}
+	return 0;
+}
+
+static int
+fetch_roles(struct guild *guild, struct api *api)
+{
+	struct reply *reply = api_reply(api);
+	bool everyone = false;
+	json_t *roles, *json;
+	size_t i;
+
+	if (api_require(api, api_get(api, "/guilds/%" PRIu64, guild->id),
+		"check the guild's id, and invite the bot to it") == -1)
+		return -1;
+	guild->name = field_copy(reply, reply->json, "name", &guild->arena);
+	guild->owner = field_id(reply, reply->json, "owner_id");
+	roles = field_array(reply, reply->json, "roles");
+	json_array_foreach(roles, i, json) {
+		struct guild_role *role =
+		    ARENA_NEW(&guild->arena, struct guild_role);
+
+		role->id = field_id(reply, json, "id");
+		role->name = field_copy(reply, json, "name", &guild->arena);
+		role->permissions = field_bits(reply, json, "permissions");
+		role->next = guild->roles;
+		guild->roles = role;
+		everyone |= role->id == guild->id;
+	}
+	if (!everyone)
+		reply_fault(reply, "roles");
+	return reply_check(reply);
+}
+
+static int
+fetch_channels(struct guild *guild, struct api *api)
+{
+	struct reply *reply = api_reply(api);
+
+	if (api_require(api,
+		api_get(api, "/guilds/%" PRIu64 "/channels", guild->id),
+		"invite the bot to the guild") == -1)
+		return -1;
+	channels_add(guild, reply, field_array(reply, reply->json, NULL));
+	if (reply_check(reply) == -1 ||
+	    api_require(api,
+		api_get(api, "/guilds/%" PRIu64 "/threads/active", guild->id),
+		"invite the bot to the guild") == -1)
+		return -1;
+	channels_add(guild, reply, field_array(reply, reply->json, "threads"));
+	return reply_check(reply);
+}
+
+/*
+ * What is not listed may be deleted, hidden from the bot, or a thread that
+ * moved from one list to another between requests.  Only the first loses its
+ * messages.
+ */
+static int
+trace_unlisted(struct guild *guild, struct api *api, const struct known *known)
+{
+	struct reply *reply = api_reply(api);
+
+	for (; known != NULL; known = known->next) {
+		const struct channel *parent =
+		    guild_channel(guild, known->thread_of);
+		enum api_status status = API_DENIED;
+
+		if (guild_channel(guild, known->id) != NULL)
+			continue;
+		/* Discord counts refusals, so a sure one is not asked for. */
+		if (parent == NULL || parent->readable)
+			status = api_get(api, "/channels/%" PRIu64, known->id);
+		if (status == API_OK)
+			channel_add(guild, reply, reply->json);
+		else if (status == API_DENIED)
+			ids_add(&guild->withheld, &guild->arena, known->id);
+		if (status == API_FAILED || reply_check(reply) == -1)
+			return -1;
+	}
+	return 0;
+}
+
+struct guild *
+guild_fetch(
+    struct api *api, uint64_t id, uint64_t bot, const struct known *known)
+{
+	struct guild *guild = xcalloc(1, sizeof(*guild));
+
+	guild->id = id;
+	TAILQ_INIT(&guild->channels);
+	if (fetch_roles(guild, api) == -1 ||
+	    fetch_members(guild, api, bot) == -1 ||
+	    fetch_channels(guild, api) == -1 ||
+	    threads_fetch_archived(guild, api) == -1 ||
+	    trace_unlisted(guild, api, known) == -1 ||
+	    threads_fetch_members(guild, api) == -1) {
+		guild_free(guild);
+		return NULL;
+	}
+	return guild;
+}
+
+void
+guild_free(struct guild *guild)
+{
+	if (guild == NULL)
+		return;
+	map_clear(&guild->channels_by_id, NULL);
+	arena_free(&guild->arena);
+	free(guild);
+}

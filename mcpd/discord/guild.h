@@ -1,0 +1,99 @@
+/*
+ * A guild as Discord lists it at one time: all that decides who may read what.
+ * It lives in its arena, and is whole or not made at all.
+ */
+#ifndef DISCORD_GUILD_H
+#define DISCORD_GUILD_H
+
+#include <sys/queue.h>
+
+#include "discord/api.h"
+#include "discord/ids.h"
+
+#define ADMINISTRATOR (UINT64_C(1) << 3)
+#define VIEW_CHANNEL (UINT64_C(1) << 10)
+#define READ_MESSAGE_HISTORY (UINT64_C(1) << 16)
+#define CONNECT (UINT64_C(1) << 20)
+#define MANAGE_THREADS (UINT64_C(1) << 34)
+
+struct guild_role {
+	struct guild_role *next;
+	uint64_t id;
+	const char *name;
+	uint64_t permissions;
+};
+
+struct person {
+	struct person *next;
+	uint64_t id;
+	const char *username;
+	const char *name;
+	bool bot;
+	struct id *roles;
+};
+
+enum channel_trait {
+	HAS_MESSAGES = 1 << 0,
+	HAS_THREADS = 1 << 1,
+	HAS_PRIVATE_THREADS = 1 << 2,
+	IS_VOICE = 1 << 3,
+	IS_THREAD = 1 << 4,
+	IS_PRIVATE = 1 << 5
+};
+
+struct channel {
+	TAILQ_ENTRY(channel) entry;
+	uint64_t id;
+	uint64_t parent; /* or 0 */
+	const char *kind;
+	unsigned traits;
+	const char *name;
+	const char *topic;	/* or NULL */
+	const char *overwrites; /* JSON */
+	uint64_t last_message;	/* or 0; it may have been deleted */
+	bool archived;
+	uint64_t permissions; /* the bot's; not kept for a thread */
+	bool readable;	      /* by the bot */
+	struct id *members;   /* of a private thread */
+};
+
+/* A channel that the copy already has.  Threads come last in a list. */
+struct known {
+	struct known *next;
+	uint64_t id;
+	uint64_t thread_of; /* or 0 */
+};
+
+struct guild {
+	struct arena arena;
+	uint64_t id;
+	const char *name;
+	uint64_t owner;
+	struct guild_role *roles;
+	struct person *members;
+	const struct person *bot;
+	TAILQ_HEAD(, channel)
+	channels; /* a thread comes after its parent */
+	struct map channels_by_id;
+	struct id *withheld; /* channels that still exist, but are not shown */
+};
+
+/*
+ * Gives NULL, having logged why, unless every list came whole.  Discord is
+ * asked what has become of each known channel that it does not list.
+ */
+struct guild *guild_fetch(
+    struct api *, uint64_t id, uint64_t bot, const struct known *);
+void guild_free(struct guild *);
+
+/* Reads a user object into the arena. */
+struct person *person_read(struct arena *, struct reply *, json_t *);
+
+/* channel.c.  These pass over a channel that is there, or of an unknown type.
+ */
+void channel_add(struct guild *, struct reply *, json_t *channel);
+void channels_add(struct guild *, struct reply *, json_t *array);
+
+struct channel *guild_channel(const struct guild *, uint64_t id); /* or NULL */
+
+#endif

@@ -1,0 +1,263 @@
+#include <inttypes.h>
+
+#include "discord/bot.h"
+#include "discord/clock.h"
+#include "discord/store.h"
+#include "discord/sync.h"
+#include "lib/log.h"
+
+#define PAGES_PER_REPORT 10
+#define FAILURES_IN_A_ROW 3 /* after which Discord is taken to be down */
+
+enum outcome {
+	MORE,
+	DONE,
+	SKIPPED, /* the bot may not read the channel */
+	DOUBTED, /* its text may have been withheld */
+	FAILED,	 /* the channel, but others may yet work */
+	STOPPED	 /* the run */
+};
+
+struct sync {
+	const struct config *config;
+	struct api *api;
+	struct conn *conn;
+	uint64_t bot;
+	struct guild *guild;
+	struct intents intents;
+	int64_t refresh_due; /* by now_us() */
+	uint64_t horizon;    /* messages above this id will be read again */
+	bool text_seen;	     /* so the Message Content intent works */
+	size_t messages;
+	size_t tally[STOPPED + 1]; /* of channels */
+};
+
+/* The way through one channel, which outlives any one struct guild. */
+struct walk {
+	uint64_t channel;
+	uint64_t after;
+	uint64_t settled;
+	bool confirmed; /* permissions were copied again for an empty page */
+	size_t pages;
+	size_t messages;
+};
+
+static int
+check_intents(struct sync *sync)
+{
+	if (bot_intents(sync->api, &sync->intents) == -1)
+		return -1;
+	if (!sync->intents.content)
+		bot_warn_intent("Message Content", "no message is copied");
+	if (!sync->intents.members)
+		bot_warn_intent("Server Members", "nothing is copied");
+	return sync->intents.members ? 0 : -1;
+}
+
+static int
+copy_permissions(struct sync *sync)
+{
+	int64_t began = store_now(sync->conn);
+	struct arena arena = { 0 };
+	struct guild *guild = NULL;
+
+	if (check_intents(sync) == 0)
+		guild = guild_fetch(sync->api, sync->config->guild, sync->bot,
+		    store_known(sync->conn, &arena));
+	arena_free(&arena);
+	if (guild == NULL) {
+		log_warnx("the permissions in the copy are left as they were");
+		return -1;
+	}
+	store_guild(sync->conn, guild, began);
+	store_purge(sync->conn);
+	guild_free(sync->guild);
+	sync->guild = guild;
+	sync->refresh_due = now_us() + sync->config->refresh * USEC_PER_SEC;
+	return 0;
+}
+
+/*
+ * The intent may be turned off during a run, or be on and yet not work.  A
+ * hollow message is passed over for good only once another has shown that it
+ * works.
+ */
+static enum outcome
+check_bodies(struct sync *sync, const struct page *page)
+{
+	if (page->blank &&
+	    (check_intents(sync) == -1 || !sync->intents.content))
+		return STOPPED;
+	sync->text_seen |= page->intact;
+	return page->hollow && !sync->text_seen ? DOUBTED : MORE;
+}
+
+static void
+report_progress(const struct walk *walk, const struct page *page,
+    const struct channel *channel)
+{
+	/* Ids rise with time, so this is the share of the channel's life. */
+	double done = (double)page->newest - (double)channel->id;
+	double whole = (double)channel->last_message - (double)channel->id;
+
+	if (page->last && walk->pages > PAGES_PER_REPORT)
+		log_info(
+		    "#%s: %zu messages, done", channel->name, walk->messages);
+	else if (!page->last && walk->pages % PAGES_PER_REPORT == 0)
+		log_info("#%s: %zu messages, %.0f%% of its history",
+		    channel->name, walk->messages,
+		    done > 0 && done < whole ? 100 * done / whole : 100);
+}
+
+static enum outcome
+take_page(struct sync *sync, struct walk *walk, const struct page *page,
+    const struct channel *channel)
+{
+	enum outcome outcome = check_bodies(sync, page);
+
+	if (outcome != MORE)
+		return outcome;
+	if (page->newest == 0) {
+		if (!store_has_after(sync->conn, walk->channel, walk->after))
+			return DONE;
+		/* Either they were deleted, or the bot has just lost history.
+		 */
+		if (!walk->confirmed) {
+			walk->confirmed = true;
+			sync->refresh_due = 0;
+			return MORE;
+		}
+	} else {
+		walk->after = page->newest;
+		walk->settled = MINIMUM(page->newest, sync->horizon);
+	}
+	store_page(sync->conn, page, walk->settled);
+	walk->pages++;
+	walk->messages += page->count;
+	sync->messages += page->count;
+	report_progress(walk, page, channel);
+	return page->last ? DONE : MORE;
+}
+
+static enum outcome
+skip(const struct channel *channel)
+{
+	log_warnx("#%s (%" PRIu64 ") is skipped: the bot may not read it",
+	    channel->name, channel->id);
+	return SKIPPED;
+}
+
+static enum outcome
+step(struct sync *sync, struct walk *walk)
+{
+	const struct channel *channel;
+	struct page page = { 0 };
+	enum outcome outcome = FAILED;
+
+	/* A long run must not let permissions grow old. */
+	if ((now_us() >= sync->refresh_due && copy_permissions(sync) == -1) ||
+	    !sync->intents.content)
+		return STOPPED;
+	if ((channel = guild_channel(sync->guild, walk->channel)) == NULL)
+		return DONE;
+	if (!channel->readable)
+		return skip(channel);
+	/* Most threads are long over, and cost no request. */
+	if ((channel->traits & HAS_MESSAGES) == 0 ||
+	    (channel->archived && channel->last_message != 0 &&
+		channel->last_message <= walk->settled))
+		return DONE;
+	switch (page_fetch(&page, sync->api, channel, walk->after)) {
+	case API_OK:
+		outcome = take_page(sync, walk, &page, channel);
+		break;
+	case API_DENIED:
+	case API_UNKNOWN:
+		store_unreadable(sync->conn, channel->id);
+		outcome = skip(channel);
+		break;
+	case API_FAILED:
+		log_warnx("#%s is not up to date", channel->name);
+		break;
+	}
+	page_free(&page);
+	return outcome;
+}
+
+static enum outcome
+copy_channel(struct sync *sync, uint64_t id)
+{
+	struct walk walk = { .channel = id };
+	enum outcome outcome;
+
+	walk.after = walk.settled = store_settled(sync->conn, id);
+	while ((outcome = step(sync, &walk)) == MORE)
+		continue;
+	return outcome;
+}
+
+/* Gives the channels that were doubted. */
+static struct id *
+copy_channels(struct sync *sync, const struct id *todo, struct arena *arena)
+{
+	struct id *doubted = NULL;
+	unsigned in_a_row = 0;
+
+	for (; todo != NULL && sync->tally[STOPPED] == 0; todo = todo->next) {
+		enum outcome outcome = copy_channel(sync, todo->value);
+
+		sync->tally[outcome]++;
+		if (outcome == DOUBTED)
+			ids_add(&doubted, arena, todo->value);
+		in_a_row = outcome == FAILED ? in_a_row + 1 : 0;
+		if (in_a_row == FAILURES_IN_A_ROW)
+			sync->tally[STOPPED]++;
+	}
+	return doubted;
+}
+
+static int
+copy_messages(struct sync *sync)
+{
+	const size_t *tally = sync->tally;
+	struct id *todo = NULL, **end = &todo, *doubted;
+	const struct channel *channel;
+	struct arena arena = { 0 };
+
+	TAILQ_FOREACH(channel, &sync->guild->channels, entry) {
+		if ((channel->traits & (HAS_MESSAGES | HAS_THREADS)) == 0)
+			continue;
+		ids_add(end, &arena, channel->id);
+		end = &(*end)->next;
+	}
+	doubted = copy_channels(sync, todo, &arena);
+	if (sync->text_seen)
+		doubted = copy_channels(sync, doubted, &arena);
+	if (doubted != NULL)
+		log_warnx(
+		    "messages come without their text, and are left for a "
+		    "later run; see that Discord has approved the Message "
+		    "Content intent");
+	arena_free(&arena);
+	log_info("read %zu messages; channels: %zu up to date, %zu skipped, "
+		 "%zu failed",
+	    sync->messages, tally[DONE], tally[SKIPPED], tally[FAILED]);
+	return doubted != NULL || tally[FAILED] + tally[STOPPED] > 0 ? -1 : 0;
+}
+
+int
+sync_run(const struct config *config, struct api *api, struct conn *conn)
+{
+	struct sync sync = { .config = config, .api = api, .conn = conn };
+	int64_t began = store_now(conn);
+	int result = -1;
+
+	sync.horizon = time_to_id(began - config->reread * USEC_PER_SEC);
+	if (bot_id(api, &sync.bot) == 0 && copy_permissions(&sync) == 0 &&
+	    sync.intents.content)
+		result = copy_messages(&sync);
+	if (result == 0)
+		store_complete(conn, began);
+	guild_free(sync.guild);
+	return result;
+}
