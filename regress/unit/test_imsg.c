@@ -190,23 +190,24 @@ test_back_pressure(void)
 }
 
 static int
-lowest_free_fd(void)
+open_fds(void)
 {
-	int fd = dup(STDERR_FILENO);
+	int count = 0;
 
-	close(fd);
-	return fd;
+	for (int fd = 0; fd < 1024; fd++)
+		count += fcntl(fd, F_GETFD) != -1;
+	return count;
 }
 
 int
 main(void)
 {
-	int free_fd;
+	int fds_before;
 
 	for (size_t i = 0; i < sizeof(filler); i++)
 		filler[i] = (char)unit_random(256);
 	base = xcheck(event_base_new());
-	free_fd = lowest_free_fd();
+	fds_before = open_fds();
 	test_order_and_descriptors();
 	test_fault(UNKNOWN, 0, false, "message 5 is not accepted here");
 	test_fault(PLAIN, BODY_MAX + 1, false, "message 1 is too long");
@@ -215,8 +216,7 @@ main(void)
 	test_fault(MALFORMED, 0, false, "message 3 is malformed");
 	test_close_in_a_handler();
 	test_back_pressure();
-	for (int fd = free_fd; fd < free_fd + 300; fd++)
-		CHECK(fcntl(fd, F_GETFD) == -1);
+	CHECK_INT(open_fds(), fds_before);
 	event_base_free(base);
 	return unit_done();
 }
