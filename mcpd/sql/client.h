@@ -1,7 +1,4 @@
-/*
- * The inside of a connection, shared by the files that call the client library:
- * conn.c (the session), rows.c (results) and prepared.c (statements).
- */
+/* The inside of a connection, for the files that call the client library. */
 #ifndef SQL_CLIENT_H
 #define SQL_CLIENT_H
 
@@ -18,16 +15,25 @@ typedef my_bool client_bool;
 typedef bool client_bool;
 #endif
 
-struct prepared;
-struct result_slot;
-
-/* The prepared statements of a connection, and where their rows land. */
 struct statement_cache {
 	TAILQ_HEAD(prepared_list, prepared) by_use; /* the latest first */
 	struct map by_sql;
+};
+
+/* Where the cells of a prepared statement's rows land. */
+struct slots {
+	MYSQL_STMT *stmt;
+	struct slot *each;
 	MYSQL_BIND *binds;
-	struct result_slot *slots;
-	size_t slot_count;
+	size_t capacity;
+};
+
+/* What is known of a BIT column, and room for one of its cells. */
+struct bits {
+	size_t width;
+	bool computed;
+	bool likely_digits;
+	char bytes[sizeof(uint64_t)];
 };
 
 struct conn {
@@ -53,15 +59,24 @@ struct conn {
 	bool warnings_unread; /* the result ended before they were counted */
 	struct column *columns;
 	struct span *cells;
-	size_t capacity; /* of both */
+	struct bits *bits;
+	size_t capacity; /* of those three */
+	bool bits_in_doubt;
 
 	struct statement_cache cache;
+	struct slots slots;
 };
 
-/* conn.c.  The two that record an error return -1. */
+/* conn.c.  Those that record an error return -1. */
 int conn_fail(struct conn *, unsigned number, const char *message);
 int conn_fail_client(struct conn *);
+int conn_fail_statement(struct conn *, MYSQL_STMT *);
 int conn_begin_statement(struct conn *) MUST_CHECK;
+
+/* bits.c.  Settling makes a cell bytes; false if it could be read either way.
+ */
+struct bits bits_describe(const MYSQL_FIELD *, bool mariadb);
+bool bits_settle(struct bits *, struct span *cell);
 
 /* column.c */
 struct column column_describe(const MYSQL_FIELD *);
@@ -70,8 +85,13 @@ struct column column_describe(const MYSQL_FIELD *);
 struct rows *rows_open(struct conn *, const MYSQL_FIELD *, size_t count);
 
 /* prepared.c */
-int prepared_next(struct conn *) MUST_CHECK;
 void prepared_release(struct conn *);
 void prepared_forget_all(struct conn *);
+
+/* slots.c */
+int slots_bind(
+    struct conn *, MYSQL_STMT *, const MYSQL_FIELD *, size_t count) MUST_CHECK;
+int slots_fetch(struct conn *) MUST_CHECK;
+void slots_free(struct slots *);
 
 #endif

@@ -94,12 +94,21 @@ conn_fail_client(struct conn *conn)
 	    conn, mysql_errno(conn->mysql), mysql_error(conn->mysql));
 }
 
+/* Connector/C leaves the error of a failed fetch on the connection alone. */
+int
+conn_fail_statement(struct conn *conn, MYSQL_STMT *stmt)
+{
+	if (mysql_stmt_errno(stmt) == 0)
+		return conn_fail_client(conn);
+	return conn_fail(conn, mysql_stmt_errno(stmt), mysql_stmt_error(stmt));
+}
+
 int
 conn_begin_statement(struct conn *conn)
 {
 	rows_close(&conn->rows);
 	conn->warning_count = 0;
-	conn->warnings_unread = false;
+	conn->warnings_unread = conn->bits_in_doubt = false;
 	if (atomic_load(&conn->abandoned))
 		return conn_fail(
 		    conn, SQL_ERROR_INTERRUPTED, "The call was abandoned");
@@ -294,8 +303,10 @@ conn_close(struct conn *conn)
 		close(conn->socket);
 	buf_free(&conn->session);
 	buf_free(&conn->identity);
+	slots_free(&conn->slots);
 	free(conn->columns);
 	free(conn->cells);
+	free(conn->bits);
 	free(conn);
 }
 

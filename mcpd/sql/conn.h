@@ -109,6 +109,9 @@ struct rows *conn_execute(
 /* Only prepares it: the result has columns and no rows. */
 struct rows *conn_prepare(struct conn *, struct span sql);
 
+/* The number in a CELL_BIT, which holds it as bytes. */
+uint64_t bits_value(struct span cell);
+
 /* 1 with the next row's cells, 0 at the end, or -1. */
 int rows_next(struct rows *) MUST_CHECK;
 

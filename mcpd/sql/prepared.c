@@ -8,37 +8,12 @@
 /* Longer SQL comes from a long list, and is seldom seen twice. */
 #define CACHE_SQL_BYTES 16384
 
-/*
- * The libraries print a number to fit its buffer, so each starts with room for
- * the longest: a DOUBLE with 309 digits before the point and 30 after.
- */
-#define SLOT_BYTES 384
-
-/* The packet that ends a result: 0xfe, then the warnings in two bytes. */
-#define END_PACKET_WARNINGS 1
-
 struct prepared {
 	TAILQ_ENTRY(prepared) entry;
 	MYSQL_STMT *stmt;
 	struct buf sql;
 	bool keep;
 };
-
-struct result_slot {
-	char *data;
-	unsigned long size;
-	unsigned long length;
-	client_bool is_null;
-};
-
-/* Connector/C leaves the error of a failed fetch on the connection alone. */
-static int
-statement_failed(struct conn *conn, MYSQL_STMT *stmt)
-{
-	if (mysql_stmt_errno(stmt) == 0)
-		return conn_fail_client(conn);
-	return conn_fail(conn, mysql_stmt_errno(stmt), mysql_stmt_error(stmt));
-}
 
 static void
 forget(struct statement_cache *cache, struct prepared *prepared)
@@ -58,13 +33,6 @@ prepared_forget_all(struct conn *conn)
 
 	TAILQ_FOREACH_SAFE(prepared, &cache->by_use, entry, next)
 		forget(cache, prepared);
-	for (size_t i = 0; i < cache->slot_count; i++)
-		free(cache->slots[i].data);
-	free(cache->slots);
-	free(cache->binds);
-	cache->slots = NULL;
-	cache->binds = NULL;
-	cache->slot_count = 0;
 }
 
 void
@@ -87,7 +55,7 @@ prepare(struct conn *conn, struct span sql)
 		forget(cache, TAILQ_LAST(&cache->by_use, prepared_list));
 	stmt = xcheck(mysql_stmt_init(conn->mysql));
 	if (mysql_stmt_prepare(stmt, sql.p, sql.len) != 0) {
-		statement_failed(conn, stmt);
+		conn_fail_statement(conn, stmt);
 		mysql_stmt_close(stmt);
 		return NULL;
 	}
@@ -195,60 +163,27 @@ bind_values(struct conn *conn, MYSQL_STMT *stmt, const struct value *values,
 	    mysql_stmt_bind_named_param(stmt, binds, (unsigned)count, NULL);
 #endif
 	free(binds);
-	return failed ? statement_failed(conn, stmt) : 0;
-}
-
-static void
-grow_slot(struct result_slot *slot, unsigned long size)
-{
-	slot->data = xreallocarray(slot->data, size, 1);
-	slot->size = size;
-}
-
-/* Every column is fetched as text, which the library prints as MySQL would. */
-static int
-bind_slots(struct conn *conn, size_t count)
-{
-	struct statement_cache *cache = &conn->cache;
-	MYSQL_STMT *stmt = conn->prepared->stmt;
-
-	if (count > cache->slot_count) {
-		cache->slots =
-		    xreallocarray(cache->slots, count, sizeof(*cache->slots));
-		cache->binds =
-		    xreallocarray(cache->binds, count, sizeof(*cache->binds));
-		for (size_t i = cache->slot_count; i < count; i++) {
-			cache->slots[i] = (struct result_slot){ 0 };
-			grow_slot(&cache->slots[i], SLOT_BYTES);
-		}
-		cache->slot_count = count;
-	}
-	for (size_t i = 0; i < count; i++) {
-		struct result_slot *slot = &cache->slots[i];
-
-		cache->binds[i] =
-		    (MYSQL_BIND){ .buffer_type = MYSQL_TYPE_STRING,
-			    .buffer = slot->data,
-			    .buffer_length = slot->size,
-			    .length = &slot->length,
-			    .is_null = &slot->is_null };
-	}
-	if (mysql_stmt_bind_result(stmt, cache->binds))
-		return statement_failed(conn, stmt);
-	return 0;
+	return failed ? conn_fail_statement(conn, stmt) : 0;
 }
 
 /*
  * After ALTER TABLE the server prepares a statement anew, but the libraries
  * keep its old names: "SELECT *" would show values under the wrong ones.
+ * Otherwise its own fields are best, as Connector/C's copy of them forgets what
+ * is JSON.
  */
-static bool
-names_changed(const MYSQL_STMT *stmt, const MYSQL_FIELD *fields, size_t count)
+static const MYSQL_FIELD *
+current_fields(struct conn *conn, size_t count)
 {
-	for (size_t i = 0; i < count; i++)
-		if (strcmp(stmt->fields[i].name, fields[i].name) != 0)
-			return true;
-	return false;
+	const MYSQL_FIELD *kept = conn->prepared->stmt->fields;
+	const MYSQL_FIELD *sent = conn->mysql->fields;
+
+	for (size_t i = 0; sent != NULL && i < count; i++)
+		if (strcmp(kept[i].name, sent[i].name) != 0) {
+			conn->prepared->keep = false;
+			return sent;
+		}
+	return kept;
 }
 
 struct rows *
@@ -262,78 +197,12 @@ conn_execute(
 	if (stmt == NULL || bind_values(conn, stmt, values, n) == -1)
 		return NULL;
 	if (mysql_stmt_execute(stmt) != 0) {
-		statement_failed(conn, stmt);
+		conn_fail_statement(conn, stmt);
 		return NULL;
 	}
 	count = mysql_stmt_field_count(stmt);
-	fields =
-	    conn->mysql->fields != NULL ? conn->mysql->fields : stmt->fields;
-	if (names_changed(stmt, fields, count))
-		conn->prepared->keep = false;
-	if (count > 0 && bind_slots(conn, count) == -1)
+	fields = current_fields(conn, count);
+	if (count > 0 && slots_bind(conn, stmt, fields, count) == -1)
 		return NULL;
 	return rows_open(conn, fields, count);
-}
-
-static int
-fetch_long_cells(struct conn *conn)
-{
-	struct statement_cache *cache = &conn->cache;
-	MYSQL_STMT *stmt = conn->prepared->stmt;
-
-	for (unsigned i = 0; i < conn->rows.count; i++) {
-		struct result_slot *slot = &cache->slots[i];
-		MYSQL_BIND bind = cache->binds[i];
-
-		if (slot->is_null || slot->length <= slot->size)
-			continue;
-		grow_slot(slot, slot->length + slot->length / 8);
-		bind.buffer = slot->data;
-		bind.buffer_length = slot->size;
-		if (mysql_stmt_fetch_column(stmt, &bind, i, 0) != 0)
-			return statement_failed(conn, stmt);
-	}
-	return bind_slots(conn, conn->rows.count);
-}
-
-static unsigned
-count_warnings(MYSQL *mysql)
-{
-#ifdef CONNECTOR_C
-	/* It does not read the last packet, and asking would cost a round trip.
-	 */
-	const unsigned char *count = mysql->net.read_pos + END_PACKET_WARNINGS;
-
-	return count[0] | (unsigned)count[1] << 8;
-#else
-	return mysql_warning_count(mysql);
-#endif
-}
-
-int
-prepared_next(struct conn *conn)
-{
-	MYSQL_STMT *stmt = conn->prepared->stmt;
-
-	switch (mysql_stmt_fetch(stmt)) {
-	case 0:
-		break;
-	case MYSQL_DATA_TRUNCATED:
-		if (fetch_long_cells(conn) == -1)
-			return -1;
-		break;
-	case MYSQL_NO_DATA:
-		conn->warning_count = count_warnings(conn->mysql);
-		return 0;
-	default:
-		return statement_failed(conn, stmt);
-	}
-	for (size_t i = 0; i < conn->rows.count; i++) {
-		const struct result_slot *slot = &conn->cache.slots[i];
-
-		conn->cells[i] = slot->is_null ?
-		    (struct span){ NULL, 0 } :
-		    (struct span){ slot->data, slot->length };
-	}
-	return 1;
 }

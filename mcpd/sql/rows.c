@@ -1,8 +1,6 @@
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include <sys/socket.h>
+
+#include <stdio.h>
 
 #include "sql/client.h"
 
@@ -30,10 +28,16 @@ rows_open(struct conn *conn, const MYSQL_FIELD *fields, size_t count)
 		    xreallocarray(conn->columns, count, sizeof(*conn->columns));
 		conn->cells =
 		    xreallocarray(conn->cells, count, sizeof(*conn->cells));
+		conn->bits =
+		    xreallocarray(conn->bits, count, sizeof(*conn->bits));
 		conn->capacity = count;
 	}
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		conn->columns[i] = column_describe(&fields[i]);
+		if (conn->columns[i].kind == CELL_BIT)
+			conn->bits[i] =
+			    bits_describe(&fields[i], conn->mariadb);
+	}
 	conn->rows = (struct rows){
 		.count = count, .columns = conn->columns, .cells = conn->cells
 	};
@@ -109,6 +113,17 @@ row_size(const struct rows *rows)
 	return size;
 }
 
+static void
+settle_row(struct conn *conn)
+{
+	for (size_t i = 0; i < conn->rows.count; i++)
+		if (conn->columns[i].kind == CELL_BIT &&
+		    !bits_settle(&conn->bits[i], &conn->cells[i]))
+			conn->bits_in_doubt = true;
+	if (row_size(&conn->rows) > BLOAT_BYTES)
+		conn->bloated = true;
+}
+
 int
 rows_next(struct rows *rows)
 {
@@ -117,10 +132,10 @@ rows_next(struct rows *rows)
 
 	if (!conn->more_rows)
 		return 0;
-	more = conn->prepared != NULL ? prepared_next(conn) : text_next(conn);
+	more = conn->prepared != NULL ? slots_fetch(conn) : text_next(conn);
 	conn->more_rows = more == 1;
-	if (more == 1 && row_size(rows) > BLOAT_BYTES)
-		conn->bloated = true;
+	if (more == 1)
+		settle_row(conn);
 	if (more == -1)
 		conn->warnings_unread = true;
 	return more;
@@ -209,6 +224,10 @@ conn_warnings(struct conn *conn, void (*each)(void *, const char *), void *arg)
 		each(arg,
 		    "The result was not read to its end, so any warnings from "
 		    "MySQL are unknown. Add a LIMIT to get them.");
+	if (conn->bits_in_doubt)
+		each(arg,
+		    "MySQL sent a computed BIT value in a form with two "
+		    "readings, so it may be wrong. Add + 0 to the expression.");
 	if (total == 0)
 		return 0;
 	/* The LIMIT overrides the session's. */

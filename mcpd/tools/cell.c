@@ -56,10 +56,8 @@ write_number(struct buf *out, struct span cell, bool is_double)
 static void
 write_bits(struct buf *out, struct span cell)
 {
-	uint64_t bits = 0;
+	const uint64_t bits = bits_value(cell);
 
-	for (size_t i = 0; i < cell.len; i++)
-		bits = bits << 8 | (unsigned char)cell.p[i];
 	if (bits <= EXACT_INTEGER)
 		jw_uint(out, NULL, bits);
 	else
