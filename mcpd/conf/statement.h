@@ -10,8 +10,7 @@
 enum part_kind {
 	PART_SQL,
 	PART_VALUE,    /* :name, :caller, :client or :section.column */
-	PART_PREDICATE /* :scope(column), :search(column),
-			  :search.snippet(column) */
+	PART_PREDICATE /* :scope(c), :search(c) or :search.snippet(c) */
 };
 
 /* Where a value stands, as far as that limits what it may be. */
@@ -56,6 +55,8 @@ struct statement {
 	roleset roles; /* who sees its rows; none when only mcpd does */
 	const struct tool *tool; /* whose parameters it may name, or NULL */
 	bool write;
+
+	const struct reads *reads; /* sql/reads.h; set by coverage_module */
 
 	/* A tool's statements only. */
 	const char *tail;  /* SQL that mcpd adds at the end, or NULL */

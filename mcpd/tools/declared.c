@@ -141,18 +141,19 @@ stream_table(struct call *call, const struct statement *st)
 	while ((more = rows_next(rows)) == 1 && table_row(&table, rows->cells))
 		continue;
 	rows_close(rows);
-	if (more == -1 || warnings_fetch(&table.warnings, conn) == -1)
+	if (more == -1)
 		return call_sql_failed(call, conn, st);
+	if (run_warnings(call, st, conn, &table.warnings) == -1)
+		return -1;
 	answer_end_table(call, &table, ANSWER_WHOLE, NULL);
 	call->rows = table.rows;
 	return 0;
 }
 
 static int
-commit(struct call *call)
+commit(struct call *call, const struct statement *st)
 {
-	struct conn *conn = call_connect(call,
-	    run_account(call, call->tool->declared->database), USE_STATEMENTS);
+	struct conn *conn = run_connect(call, st);
 
 	return conn != NULL ? call_commit(call, conn) : -1;
 }
@@ -182,7 +183,7 @@ declared_run(struct call *call)
 
 	/* Last of all, so that a call which fails has changed nothing. */
 	if (tool->write)
-		return commit(call);
+		return commit(call, first->statement);
 	call->rows = answer->shown;
 	return 0;
 }

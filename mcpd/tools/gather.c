@@ -17,7 +17,8 @@ struct gather {
 	struct call *call;
 	struct page *page; /* or NULL */
 	unsigned statements;
-	struct buf why; /* the operator's fault */
+	struct warnings warnings; /* of the section being read */
+	struct buf why;		  /* the operator's fault */
 
 	/* By section: where :section.column comes from. */
 	struct {
@@ -193,9 +194,10 @@ shorten(const struct call *call, struct span cell)
 
 /* Keeps a row in one piece, and adds to *size the least that it will take. */
 static struct answer_row *
-keep_row(struct call *call, struct answer *answer, const struct span *cells,
-    size_t *size)
+keep_row(struct gather *g, const struct answer *answer,
+    const struct span *cells, size_t *size)
 {
+	struct call *call = g->call;
 	size_t count = answer->count, bytes = 0;
 	struct answer_row *row;
 	char *to;
@@ -217,7 +219,7 @@ keep_row(struct call *call, struct answer *answer, const struct span *cells,
 		    (struct span){ memcpy(to, cell.p, cell.len), cell.len };
 		to += cell.len;
 		if ((row->shortened[i] = cell.len < cells[i].len))
-			warnings_add(answer_warnings(call, answer),
+			warnings_add(&g->warnings,
 			    "A value of \"%s\" is %zu bytes long, and was cut "
 			    "to fit the reply limit.",
 			    answer->columns[i].name, cells[i].len);
@@ -226,8 +228,9 @@ keep_row(struct call *call, struct answer *answer, const struct span *cells,
 }
 
 static void
-keep_changes(struct call *call, struct answer *answer, const struct rows *rows)
+keep_changes(struct gather *g, struct answer *answer, const struct rows *rows)
 {
+	struct call *call = g->call;
 	static const struct column columns[] = {
 		{ "rows_changed", "bigint", CELL_INTEGER },
 		{ "new_id", "bigint", CELL_INTEGER },
@@ -240,7 +243,7 @@ keep_changes(struct call *call, struct answer *answer, const struct rows *rows)
 	size_t size = 0;
 
 	keep_columns(call, answer, columns, rows->insert_id != 0 ? 2 : 1);
-	answer->rows = keep_row(call, answer, cells, &size);
+	answer->rows = keep_row(g, answer, cells, &size);
 	call->rows += rows->changed;
 }
 
@@ -276,7 +279,7 @@ keep_rows(struct gather *g, struct answer *answer, struct rows *rows,
 							      ANSWER_CUT_BYTES;
 			break;
 		}
-		*link = keep_row(g->call, answer, rows->cells, &size);
+		*link = keep_row(g, answer, rows->cells, &size);
 		previous = (*link)->cells;
 		link = &(*link)->next;
 	}
@@ -288,24 +291,10 @@ keep_rows(struct gather *g, struct answer *answer, struct rows *rows,
 			    0;
 }
 
-struct warning_sink {
-	struct call *call;
-	struct answer *answer;
-};
-
-static void
-keep_warning(void *arg, const char *text)
-{
-	struct warning_sink *sink = arg;
-
-	warnings_add(answer_warnings(sink->call, sink->answer), "%s", text);
-}
-
 static int
 fetch(struct gather *g, struct answer *answer)
 {
 	const struct statement *st = answer->section->statement;
-	struct warning_sink sink = { g->call, answer };
 	struct conn *conn;
 	struct rows *rows;
 	int status = 0;
@@ -315,11 +304,15 @@ fetch(struct gather *g, struct answer *answer)
 	if (st->effect == EFFECT_READS)
 		status = keep_rows(g, answer, rows, conn);
 	else
-		keep_changes(g->call, answer, rows);
+		keep_changes(g, answer, rows);
 	rows_close(rows);
-	if (status == 0 && conn_warnings(conn, keep_warning, &sink) == -1)
-		return call_sql_failed(g->call, conn, st);
-	return status;
+	if (status == -1 || run_warnings(g->call, st, conn, &g->warnings) == -1)
+		return -1;
+	if (g->warnings.len > 0) {
+		*answer_warnings(g->call, answer) = g->warnings;
+		g->warnings = (struct warnings){ 0 };
+	}
+	return 0;
 }
 
 /* Writes a child once, to learn its size and to be copied from then on. */
@@ -398,7 +391,7 @@ gather_section(
 		answer->page = g->page;
 		answer->max_rows = g->page->rows;
 		if (g->page->lowered)
-			warnings_add(answer_warnings(call, answer),
+			warnings_add(&g->warnings,
 			    "The limit was lowered to %" PRIu64
 			    ", the most allowed.",
 			    answer->max_rows);
@@ -433,8 +426,7 @@ prepare(struct gather *g)
 	}
 	if (declared->section_count == 1 && !call->tool->write)
 		return 0;
-	conn = call_connect(
-	    call, run_account(call, declared->database), USE_STATEMENTS);
+	conn = run_connect(call, TAILQ_FIRST(&declared->sections)->statement);
 	if (conn == NULL)
 		return -1;
 	if (conn_run(conn,

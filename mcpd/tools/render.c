@@ -168,7 +168,7 @@ write_parent_row(struct members *m, struct table *table)
 {
 	struct arena *arena = &m->call->arena;
 	struct span *cells = arena_alloc(arena, m->count, sizeof(*cells));
-	size_t limit = table->max_len - MINIMUM(table->max_len, 2048), used = table->out->len + 2;
+	size_t limit = table_row_limit(table), used = table->out->len + 2;
 	struct buf json = { 0 };
 
 	if (table->rows == 0)

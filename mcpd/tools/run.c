@@ -109,14 +109,16 @@ run_fill(struct call *call, const struct statement *st,
 	return 0;
 }
 
-const struct account *
-run_account(const struct call *call, const struct database *database)
+struct conn *
+run_connect(struct call *call, const struct statement *st)
 {
-	bool write = call->tool != NULL && call->tool->write;
+	const struct account *account = st->database->reader;
 
 	/* The writer process has no other password, even for a scope. */
-	return write && database->writer != NULL ? database->writer :
-						   database->reader;
+	if (call->tool != NULL && call->tool->write &&
+	    st->database->writer != NULL)
+		account = st->database->writer;
+	return call_connect(call, account, USE_STATEMENTS);
 }
 
 static struct rows *
@@ -125,11 +127,8 @@ execute(struct call *call, const struct statement *st, struct span sql,
 {
 	struct rows *rows;
 
-	if (statement_permit(call, st) == -1)
-		return NULL;
-	*conn =
-	    call_connect(call, run_account(call, st->database), USE_STATEMENTS);
-	if (*conn == NULL)
+	if (statement_permit(call, st) == -1 ||
+	    (*conn = run_connect(call, st)) == NULL)
 		return NULL;
 	rows = conn_execute(*conn, sql, bound->values, bound->count);
 	if (rows == NULL)
@@ -167,6 +166,15 @@ run_statement(struct call *call, const struct statement *st,
 	}
 	bound_free(&bound);
 	return rows;
+}
+
+int
+run_warnings(struct call *call, const struct statement *st, struct conn *conn,
+    struct warnings *warnings)
+{
+	if (warnings_fetch(warnings, conn) == -1)
+		return call_sql_failed(call, conn, st);
+	return 0;
 }
 
 int

@@ -3,6 +3,7 @@
 #define TOOLS_RUN_H
 
 #include "tools/call.h"
+#include "tools/table.h"
 
 /* SQL being put together, with a value for each "?" in it. */
 struct bound_sql {
@@ -38,8 +39,15 @@ int run_fill(struct call *, const struct statement *, const struct binding *,
 struct rows *run_bound(struct call *, const struct statement *,
     const struct bound_sql *, struct conn **conn);
 
-/* The account under which a call runs statements on a database. */
-const struct account *run_account(const struct call *, const struct database *);
+/* The connection that it runs on, or NULL and the failure. */
+struct conn *run_connect(struct call *, const struct statement *);
+
+/*
+ * After rows_close(): adds those of MySQL's warnings that the caller may see,
+ * or fails the call.
+ */
+int run_warnings(struct call *, const struct statement *, struct conn *,
+    struct warnings *) MUST_CHECK;
 
 /* Logs a fault of the operator's, and fails the call without its detail. */
 int run_fault(struct call *, const struct statement *, const char *, ...)
