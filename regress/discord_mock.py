@@ -5,6 +5,7 @@ client would not do lands in `offences`.
 """
 
 import json
+import math
 import re
 import socket
 import threading
@@ -174,9 +175,10 @@ class Discord(Guild):
     def throttle(self, seconds, body=True):
         """A 429, after which no request may come for so long."""
         self.not_before = time.monotonic() + seconds
-        return 429, {"message": "You are being rate limited.",
-                     "retry_after": seconds, "global": False} if body else \
-            b"<html>error code: 1015</html>", {"Retry-After": int(-(-seconds // 1))}
+        reply = {"message": "You are being rate limited.",
+                 "retry_after": seconds, "global": False}
+        return (429, reply if body else b"<html>error code: 1015</html>",
+                {"Retry-After": math.ceil(seconds)})
 
     def spend(self, path, now):
         if not self.bucket:
@@ -230,7 +232,8 @@ class Discord(Guild):
 
     def route_guild(self, rest, query):
         if rest == "":
-            return {"id": str(self.id), "name": "Mock", "owner_id": str(self.owner),
+            return {"id": str(self.id), "name": "Mock",
+                    "owner_id": str(self.owner),
                     "roles": [{"id": str(id), "name": f"role-{id}",
                                "permissions": str(bits)}
                               for id, bits in self.roles.items()]}
@@ -293,7 +296,9 @@ class Discord(Guild):
 
     def archive(self, parent, rest, query):
         joined, private = rest.startswith("users"), rest.endswith("private")
-        needed = READ_MESSAGE_HISTORY | MANAGE_THREADS * (private and not joined)
+        needed = READ_MESSAGE_HISTORY
+        if private and not joined:
+            needed |= MANAGE_THREADS
         if self.permissions(BOT, parent) & needed != needed:
             raise Refusal(NO_PERMISSION)
         key, parse = (int, int) if joined else (self.archived.get,

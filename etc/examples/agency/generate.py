@@ -52,7 +52,8 @@ PURPOSES = ["ダンスレッスン", "ボイトレ", "新曲リハーサル", "R
 
 WORDS = {
     "thing": "衣装 セトリ 振り付け 音源 フライヤー 物販 チェキ 新曲 歌詞 MV 立ち位置 グッズ".split(),
-    "item": "setlist,costume,flyer,merch data,main mix,invoice,MV cut".split(","),
+    "item": ["setlist", "costume", "flyer", "merch data", "main mix", "invoice",
+             "MV cut"],
     "day": "今日 明日 あさって 今週末 来週 月曜 金曜".split(),
     "when": "today,tomorrow,on Friday,next week,tonight".split(","),
     "emoji": ["🌸", "✨", "🙏", "😂", "🎤", "🍣", "🐈", "💦", "🙇‍♀️", "", "", ""],
@@ -88,7 +89,7 @@ ANSWERS = """了解です{emoji}
 Got it, thanks {emoji}
 I'll take care of it {when}.
 Looks good to me. Let's keep the {item} as it is.""".split("\n")
-# Said five times however many messages there are, to have something rare to find.
+# Said five times however many messages there are: something rare to find.
 RARE = "倉庫から幻のデモテープが出てきました。The label says Zephyrine."
 
 
@@ -103,8 +104,8 @@ def fixed_id(serial: int) -> int:
 
 
 GUILD = fixed_id(0)
-ROLES = {name: fixed_id(serial) for serial, name in enumerate(
-    ["Directors", "Managers", "Staff", *GROUPS], 1)}
+ROLES = {name: fixed_id(serial) for serial, name
+         in enumerate(["Directors", "Managers", "Staff", *GROUPS], 1)}
 
 
 def add(tables: Tables, table: str, **row: Any) -> Row:
@@ -120,14 +121,17 @@ def add_members(tables: Tables, rng: random.Random, first: date) -> None:
     for name in GROUPS:
         add_next(tables, "talent_groups", name=name,
                  debut_on=first - timedelta(rng.randint(200, 900)))
-    talents = [(entry.split("=")[0], entry.split("=")[1], "talent", n // 5 + 1, None)
-               for n, entry in enumerate(TALENTS)]
+    talents = [(entry.split("=")[0], entry.split("=")[1], "talent", n // 5 + 1,
+                None) for n, entry in enumerate(TALENTS)]
     for n, (name, latin, job, group, box) in enumerate([*STAFF, *talents]):
-        born = first - timedelta(rng.randint(20 * 366, (26 if job == "talent" else 50) * 366))
+        oldest = 26 if job == "talent" else 50
+        born = first - timedelta(rng.randint(20 * 366, oldest * 366))
+        joined = first - timedelta(rng.randint(900, 1200))
+        percent = rng.choice([25, 30, 40]) if job == "talent" else 0
         add_next(
-            tables, "members", name=name, name_en=latin, job=job, group_id=group,
-            joined_on=first - timedelta(rng.randint(900, 1200)), active=box != "left",
-            back_rate=Decimal(rng.choice([25, 30, 40]) if job == "talent" else 0) / 100,
+            tables, "members", name=name, name_en=latin, job=job,
+            group_id=group, joined_on=joined, active=box != "left",
+            back_rate=Decimal(percent) / 100,
             role=job if box else None,
             discord_id=None if box == "nao" else fixed_id(100 + n),
             email=f"{box or latin.lower().replace(' ', '.')}@example.com",
@@ -146,29 +150,38 @@ def talents_of(tables: Tables, group: int) -> list[Row]:
 def add_sale(tables: Tables, day: date, product: Row, quantity: int, group: int,
              member: Row | None, event: int | None) -> None:
     amount = product["price"] * quantity
-    add_next(tables, "sales", sold_on=day, product_id=product["id"], group_id=group,
-             member_id=member["id"] if member else None, event_id=event,
-             quantity=quantity, amount=amount,
+    add_next(tables, "sales", sold_on=day, product_id=product["id"],
+             group_id=group, member_id=member["id"] if member else None,
+             event_id=event, quantity=quantity, amount=amount,
              back_amount=int(amount * member["back_rate"]) if member else 0)
 
 
-def add_event(tables: Tables, rng: random.Random, day: date, group: Row, past: bool) -> None:
+def add_event(tables: Tables, rng: random.Random, day: date, group: Row,
+              past: bool) -> None:
     venue = rng.choice(tables["venues"])
-    status = "cancelled" if rng.random() < 0.04 else "held" if past else "scheduled"
-    crowd = int(venue["capacity"] * rng.uniform(0.45, 1)) if status == "held" else None
+    status = "held" if past else "scheduled"
+    if rng.random() < 0.04:
+        status = "cancelled"
+    crowd = None
+    if status == "held":
+        crowd = int(venue["capacity"] * rng.uniform(0.45, 1))
     event = add_next(
-        tables, "events", title=f"{group['name']} {rng.choice(SHOWS)}", group_id=group["id"],
-        venue_id=venue["id"], held_on=day, starts_at=time(rng.choice([13, 17, 18, 19])),
-        status=status, ticket_price=rng.choice([2500, 3000, 4000]), attendance=crowd)["id"]
+        tables, "events", title=f"{group['name']} {rng.choice(SHOWS)}",
+        group_id=group["id"], venue_id=venue["id"], held_on=day,
+        starts_at=time(rng.choice([13, 17, 18, 19])), status=status,
+        ticket_price=rng.choice([2500, 3000, 4000]), attendance=crowd)["id"]
     for member in talents_of(tables, group["id"]):
         fans = crowd and int(crowd * rng.uniform(0.08, 0.2))
-        add(tables, "event_members", event_id=event, member_id=member["id"], fans=fans)
+        add(tables, "event_members", event_id=event, member_id=member["id"],
+            fans=fans)
         for product in tables["products"]:
             if fans and product["kind"] == "personal":
-                add_sale(tables, day, product, rng.randint(1, fans), group["id"], member, event)
+                add_sale(tables, day, product, rng.randint(1, fans),
+                         group["id"], member, event)
     for product in tables["products"]:
         if crowd and product["kind"] == "merchandise":
-            add_sale(tables, day, product, rng.randint(1, crowd // 8), group["id"], None, event)
+            add_sale(tables, day, product, rng.randint(1, crowd // 8),
+                     group["id"], None, event)
 
 
 def add_day(tables: Tables, rng: random.Random, day: date, past: bool) -> None:
@@ -179,26 +192,34 @@ def add_day(tables: Tables, rng: random.Random, day: date, past: bool) -> None:
             add_event(tables, rng, day, group, past)
         elif rng.random() < 0.5:
             start = datetime.combine(day, time(rng.randint(10, 18)))
-            add_next(tables, "reservations", studio_id=studio["id"], member_id=talent["id"],
-                     group_id=rng.choice([group["id"], group["id"], None]), starts_at=start,
+            add_next(tables, "reservations", studio_id=studio["id"],
+                     member_id=talent["id"], starts_at=start,
+                     group_id=rng.choice([group["id"], group["id"], None]),
                      ends_at=start + timedelta(hours=rng.randint(1, 3)),
-                     purpose=rng.choice(PURPOSES), cancelled=rng.random() < 0.07)
+                     purpose=rng.choice(PURPOSES),
+                     cancelled=rng.random() < 0.07)
         if past and rng.random() < 0.4:
             product = rng.choice(tables["products"])
             add_sale(tables, day, product, rng.randint(1, 6), group["id"],
                      talent if product["kind"] == "personal" else None, None)
-    held = [event["id"] for event in tables.get("events", [])[-len(GROUPS):]
+    if past:
+        add_hours(tables, rng, day)
+
+
+def add_hours(tables: Tables, rng: random.Random, day: date) -> None:
+    held = [event["id"] for event in tables["events"][-len(GROUPS):]
             if event["held_on"] == day and event["status"] == "held"]
-    for member in tables["members"]:
-        if past and member["active"] and member["job"] in ("manager", "staff") and (
-                held or not weekend) and rng.random() < 0.85:
+    for member in tables["members"] if held or day.weekday() < 5 else ():
+        if (member["active"] and member["job"] in ("manager", "staff")
+                and rng.random() < 0.85):
             add(tables, "staff_hours", member_id=member["id"], worked_on=day,
                 hours=Decimal(rng.randint(16, 40)) / 4,
                 event_id=rng.choice(held) if held else None,
                 hourly_wage=1300 + 70 * member["id"])
 
 
-def add_business(tables: Tables, rng: random.Random, today: date, days: int) -> None:
+def add_business(tables: Tables, rng: random.Random, today: date,
+                 days: int) -> None:
     add_members(tables, rng, today - timedelta(days))
     for name, city, capacity in VENUES:
         add_next(tables, "venues", name=name, city=city, capacity=capacity)
@@ -221,7 +242,8 @@ def roles_of(member: Row) -> list[int]:
 
 def add_people(tables: Tables) -> None:
     add(tables, "discord_guild", id=GUILD, name="Starlight Production",
-        owner_id=tables["members"][0]["discord_id"], permissions_at=NOW, messages_at=NOW,
+        owner_id=tables["members"][0]["discord_id"], permissions_at=NOW,
+        messages_at=NOW,
         max_age_minutes=2 * 24 * 60)  # nothing refreshes invented data
     add(tables, "discord_roles", id=GUILD, name="@everyone",
         permissions=VIEW | SEND | HISTORY | CONNECT)
@@ -230,18 +252,20 @@ def add_people(tables: Tables) -> None:
             permissions=ADMINISTRATOR if name == "Directors" else 0)
     for member in tables["members"]:
         if member["discord_id"]:
-            add(tables, "discord_users", id=member["discord_id"], name=member["name"],
+            add(tables, "discord_users", id=member["discord_id"],
+                name=member["name"],
                 username=member["name_en"].lower().replace(" ", "_"), bot=False,
                 in_guild=member["active"])
             for role in roles_of(member):
-                add(tables, "discord_user_roles", user_id=member["discord_id"], role_id=role)
+                add(tables, "discord_user_roles", user_id=member["discord_id"],
+                    role_id=role)
 
 
 def only(*targets: int) -> list[Row]:
     """The overwrites of a channel for these roles and users alone."""
-    return [{"id": str(GUILD), "type": 0, "allow": "0", "deny": str(VIEW)}] + [
-        {"id": str(target), "type": int(target not in ROLES.values()),
-         "allow": str(VIEW), "deny": "0"} for target in targets]
+    return [{"id": str(GUILD), "type": 0, "allow": "0", "deny": str(VIEW)},
+            *({"id": str(target), "type": int(target not in ROLES.values()),
+               "allow": str(VIEW), "deny": "0"} for target in targets)]
 
 
 def add_channels(tables: Tables) -> list[tuple[int, list[int]]]:
@@ -251,31 +275,38 @@ def add_channels(tables: Tables) -> list[tuple[int, list[int]]]:
     rei, mio, ken = (member["discord_id"] for member in people[:3])
     rooms: list[tuple[int, list[int]]] = []
 
-    def channel(kind: str, parent: Row | None, name: str, topic: str | None = None,
-                targets: tuple[int, ...] = ()) -> Row:
+    def channel(kind: str, parent: Row | None, name: str,
+                topic: str | None = None, targets: tuple[int, ...] = ()) -> Row:
         thread = kind.endswith("thread")
-        row = add(tables, "channels", id=fixed_id(200 + len(tables.get("channels", []))),
-                  kind=kind, parent_id=parent["id"] if parent else None, name=name,
-                  topic=topic, archived=kind == "thread" and "夏" in name,
-                  overwrites=json.dumps(only(*targets) if targets and not thread else []))
+        row = add(
+            tables, "channels",
+            id=fixed_id(200 + len(tables.get("channels", []))), kind=kind,
+            parent_id=parent["id"] if parent else None, name=name, topic=topic,
+            archived=kind == "thread" and "夏" in name,
+            overwrites=json.dumps(
+                only(*targets) if targets and not thread else []))
         if kind != "category":
             rooms.append((row["id"], [
-                member["discord_id"] for member in people
-                if not targets or {member["discord_id"], *roles_of(member)} & {*targets}]))
+                member["discord_id"] for member in people if not targets
+                or {member["discord_id"], *roles_of(member)} & {*targets}]))
         for user in targets if kind == "private_thread" else ():
-            add(tables, "discord_thread_members", thread_id=row["id"], user_id=user)
+            add(tables, "discord_thread_members", thread_id=row["id"],
+                user_id=user)
         return row
 
     shared = channel("category", None, "全体")
-    general = channel("text", shared, "general", "全員への連絡と雑談。Anything for everyone.")
-    channel("announcement", shared, "お知らせ",
-            "ライブ、レッスン、撮影の予定と変更をお知らせします。読んだら必ずリアクションを"
-            "付けてください。質問は各グループのチャンネルか担当マネージャーまでお願いします🙏")
+    general = channel("text", shared, "general",
+                      "全員への連絡と雑談。Anything for everyone.")
+    channel(
+        "announcement", shared, "お知らせ",
+        "ライブ、レッスン、撮影の予定と変更をお知らせします。読んだら必ずリアクションを"
+        "付けてください。質問は各グループのチャンネルか担当マネージャーまでお願いします🙏")
     channel("voice", shared, "lounge")
     channel("thread", general, "夏フェスの思い出")
     office = channel("category", None, "運営", None, (ROLES["Staff"],))
     channel("text", office, "staff", "現場と物販の段取り", (ROLES["Staff"],))
-    managers = channel("text", office, "managers", "Managers only", (ROLES["Managers"], rei))
+    managers = channel("text", office, "managers", "Managers only",
+                       (ROLES["Managers"], rei))
     channel("private_thread", managers, "契約更新の相談", None, (rei, mio))
     channel("text", office, "役員室", "経営と人事", (ROLES["Directors"],))
     channel("text", office, "new-unit-project", "未発表の新ユニット", (rei, ken))
@@ -293,9 +324,11 @@ def sentence(rng: random.Random, forms: list[str]) -> str:
     return rng.choice(forms).format_map(words).strip()
 
 
-def moments(rng: random.Random, today: date, days: int, count: int) -> Iterator[datetime]:
+def moments(rng: random.Random, today: date, days: int,
+            count: int) -> Iterator[datetime]:
     """Rising UTC times in Japan's waking hours.  One day in eleven is quiet."""
-    busy = [today - timedelta(ago) for ago in range(days, 0, -1) if ago % 11 != 4]
+    busy = [today - timedelta(ago) for ago in range(days, 0, -1)
+            if ago % 11 != 4]
     for n, day in enumerate(busy):
         morning = datetime.combine(day, time(8)) - JAPAN
         share = count * (n + 1) // len(busy) - count * n // len(busy)
@@ -303,8 +336,8 @@ def moments(rng: random.Random, today: date, days: int, count: int) -> Iterator[
             yield morning + timedelta(seconds=second)
 
 
-def chat(rng: random.Random, rooms: list[tuple[int, list[int]]], today: date, days: int,
-         count: int) -> Iterator[Row]:
+def chat(rng: random.Random, rooms: list[tuple[int, list[int]]], today: date,
+         days: int, count: int) -> Iterator[Row]:
     openers = [sentence(rng, OPENERS) for _ in range(min(count, 20000))]
     answers = [sentence(rng, ANSWERS) for _ in range(min(count, 2000))]
     rare = {count * n // 6 for n in range(1, 6)}
@@ -316,24 +349,29 @@ def chat(rng: random.Random, rooms: list[tuple[int, list[int]]], today: date, da
         elif rng.random() < 0.4:
             channel, speakers = rng.choice(rooms)
         # Some people talk far more than others.
-        author = speakers[int(len(speakers) * rng.random() ** 1.5)]
+        author = speakers[int(len(speakers) * rng.random()**1.5)]
         # Now and then the answer is to something in another channel.
-        parent = last.get(rng.choice(rooms)[0] if rng.random() < 0.03 else channel)
+        parent = last.get(
+            rng.choice(rooms)[0] if rng.random() < 0.03 else channel)
         if parent and (parent["author_id"] == author or rng.random() < 0.55):
             parent = None
         body = RARE if n in rare else rng.choice(answers if parent else openers)
         luck = rng.random()
+        if 0.5 < luck < 0.54:
+            body = f"<@{rng.choice(speakers)}> {body}"
         last[channel] = {
-            "id": snowflake(moment, n), "channel_id": channel, "author_id": author,
-            "sent_at": moment,
+            "id": snowflake(moment, n), "channel_id": channel,
+            "author_id": author, "sent_at": moment,
             "edited_at": moment + timedelta(minutes=2) if luck < 0.03 else None,
             "reply_to": parent["id"] if parent else None,
-            "body": f"<@{rng.choice(speakers)}> {body}" if 0.5 < luck < 0.54 else body,
-            "attached": f"file: IMG_{n % 10000:04}.jpg" if luck > 0.97 else None}
+            "body": body,
+            "attached": f"file: IMG_{n % 10000:04}.jpg" if luck > 0.97 else None
+        }
         yield last[channel]
 
 
-def generate(seed: int, today: date, messages: int, days: int) -> tuple[Tables, Iterator[Row]]:
+def generate(seed: int, today: date, messages: int,
+             days: int) -> tuple[Tables, Iterator[Row]]:
     """The small tables, and the messages one by one."""
     tables: Tables = {}
     add_business(tables, random.Random(seed), today, days)
@@ -342,7 +380,8 @@ def generate(seed: int, today: date, messages: int, days: int) -> tuple[Tables, 
     return tables, chat(random.Random(seed), rooms, today, days, messages)
 
 
-def build(seed: int, today: date, messages: int = 3000, days: int = 90) -> Tables:
+def build(seed: int, today: date, messages: int = 3000,
+          days: int = 90) -> Tables:
     """Every table's rows."""
     tables, rows = generate(seed, today, messages, days)
     return {**tables, "messages": list(rows)}
@@ -361,14 +400,16 @@ def literal(value: object) -> str:
 def inserts(table: str, rows: Iterable[Row]) -> Iterator[str]:
     rest = iter(rows)
     while batch := list(itertools.islice(rest, 2000)):
-        values = ",\n".join(f"({','.join(map(literal, row.values()))})" for row in batch)
+        values = ",\n".join(f"({','.join(map(literal, row.values()))})"
+                            for row in batch)
         yield f"INSERT INTO {table} ({', '.join(batch[0])}) VALUES\n{values};\n"
 
 
 def script(tables: Tables, messages: Iterable[Row]) -> Iterator[str]:
     yield "SET NAMES utf8mb4;\nUSE agency;\n"
     # MySQL builds the index at the end far faster than row by row.
-    yield "/*!80000 ALTER TABLE messages DROP KEY body_ngram */;\nSTART TRANSACTION;\n"
+    yield "/*!80000 ALTER TABLE messages DROP KEY body_ngram */;\n"
+    yield "START TRANSACTION;\n"
     for table, rows in tables.items():
         yield from inserts(table, rows)
     yield from inserts("messages", messages)
@@ -380,17 +421,22 @@ def script(tables: Tables, messages: Iterable[Row]) -> Iterator[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--today", type=date.fromisoformat, metavar="YYYY-MM-DD",
-                        default=datetime.now(timezone(JAPAN)).date(),
-                        help="history ends the day before (default: today in Japan)")
-    parser.add_argument("--messages", type=int, default=3000, help="how many (default: 3000)")
-    parser.add_argument("--days", type=int, default=90, help="of history (default: 90)")
+    parser.add_argument(
+        "--today", type=date.fromisoformat, metavar="YYYY-MM-DD",
+        default=datetime.now(timezone(JAPAN)).date(),
+        help="history ends the day before (default: today in Japan)")
+    parser.add_argument("--messages", type=int, default=3000,
+                        help="how many (default: 3000)")
+    parser.add_argument("--days", type=int, default=90,
+                        help="of history (default: 90)")
     options = parser.parse_args()
     if options.messages < 0:
         parser.error("--messages cannot be negative")
     if not 1 <= options.days <= (options.today - DISCORD_EPOCH.date()).days - 1:
-        parser.error("--days must be 1 or more, and history cannot start before 2015")
-    for part in script(*generate(options.seed, options.today, options.messages, options.days)):
+        parser.error(
+            "--days must be 1 or more, and history cannot start before 2015")
+    for part in script(*generate(options.seed, options.today, options.messages,
+                                 options.days)):
         sys.stdout.buffer.write(part.encode())
 
 
