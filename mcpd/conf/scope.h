@@ -1,12 +1,14 @@
 /*
  * How far each role reaches, as the config has it: scopes hide rows, and a
- * narrowed account's sight hides tables and columns.  Names of tables and
- * columns match in any ASCII case.  All of it lives in the config's arena.
+ * narrowed account's sight hides tables and columns.  Whatever hides matches
+ * in any ASCII case, and a table is seen only by its exact name.  All of it
+ * lives in the config's arena.
  */
 #ifndef CONF_SCOPE_H
 #define CONF_SCOPE_H
 
 #include "conf/statement.h"
+#include "sql/reads.h"
 
 #define SCOPES_MAX 64
 #define SCOPE_KEYS_MAX 10000 /* for one person */
@@ -46,10 +48,7 @@ struct scopes {
 	TAILQ_HEAD(, scope) list;
 	TAILQ_HEAD(, cover) covers;
 	TAILQ_HEAD(, ngram) ngrams;
-
-	/* Filled in by coverage_module. */
-	struct map reads;   /* from a statement's address to its struct reads */
-	struct map indexed; /* from a search predicate's to its struct ngram */
+	unsigned count; /* of scopes */
 };
 
 /* One table of a "see" line. */
@@ -63,16 +62,25 @@ struct seen {
 
 struct sight {
 	TAILQ_HEAD(, seen) tables;
-	struct map by_name;	    /* in lower case */
+	scopeset scopes;	    /* whose barriers its views have */
 	const char *private_schema; /* what the views need and nobody sees */
-	const char *definer;	    /* the locked account that owns them */
 };
 
-/* Reads the { see ... } block that is next, and sets sight and schema. */
+/* The views are in SCHEMA_as_USER, and the rest in SCHEMA_as_USER_mcpd. */
+#define SIGHT_INFIX "_as_"
+#define SIGHT_SUFFIX "_mcpd"
+
+/* Reads the { see ... } block that is next. */
 void sight_read(struct line *, struct account *);
 
-/* Checks every narrowed account against the scopes; scope_module calls it. */
+/* For scope_module: names the schemas, and holds all free SQL to the scopes. */
 void sight_check(struct conf *);
+
+/* As far as their first socket or host lines tell. */
+bool database_same_server(const struct database *, const struct database *);
+
+/* The locked account that owns a schema of views. */
+const char *sight_definer(struct arena *, const char *views_schema);
 
 /* NULL if the narrowed account does not see the table. */
 const struct seen *sight_table(const struct account *, const char *table);
@@ -100,5 +108,9 @@ bool table_is_scoped(
 
 /* The first scope of a set that is not empty. */
 const struct scope *scopes_first(const struct conf *, scopeset);
+
+/* The schema of one of the tables that a statement reads. */
+const char *statement_schema(
+    const struct statement *, const struct table_read *);
 
 #endif

@@ -11,6 +11,9 @@
  */
 int statement_permit(struct call *, const struct statement *) MUST_CHECK;
 
+/* Whether the server's messages about it may quote rows that are hidden. */
+bool statement_is_scoped(const struct call *, const struct statement *);
+
 /*
  * Adds the SQL for a PART_PREDICATE: :scope(column), :search(column) or
  * :search.snippet(column).  It too may run SQL of its own.

@@ -1,0 +1,230 @@
+#include "tools/keys.h"
+#include "lib/log.h"
+#include "lib/pack.h"
+#include "sql/lookup.h"
+#include "tools/recent.h"
+
+int
+cover_kind(struct conn *conn, const struct cover *cover, enum keys_kind *kind)
+{
+	struct buf sql = { 0 };
+	struct rows *rows;
+
+	sql_format(&sql, "SELECT %n FROM %n.%n LIMIT 0", cover->column,
+	    cover->scope->database->schema, cover->table);
+	rows = conn_query(conn, buf_span(&sql));
+	buf_free(&sql);
+	if (rows == NULL)
+		return -1;
+	if (rows->columns[0].kind == CELL_INTEGER)
+		*kind = KEYS_INTEGER;
+	else if (rows->columns[0].kind == CELL_BINARY)
+		*kind = KEYS_BINARY;
+	else
+		*kind = KEYS_TEXT;
+	rows_close(rows);
+	return 0;
+}
+
+/* Comparing as text is exact for any column, so that is what doubt gives. */
+static enum keys_kind
+scope_kind(
+    const struct conf *conf, const struct scope *scope, struct conn *conn)
+{
+	enum keys_kind all = KEYS_KINDS, kind;
+	const struct cover *cover;
+
+	TAILQ_FOREACH(cover, &conf->scopes->covers, entry) {
+		if (cover->scope != scope)
+			continue;
+		if (cover_kind(conn, cover, &kind) == -1 ||
+		    (all != KEYS_KINDS && all != kind))
+			return KEYS_TEXT;
+		all = kind;
+	}
+	return all;
+}
+
+static int
+refuse(struct call *call, const struct scope *scope, const char *why)
+{
+	log_warnx("%s:%d: scope %s %s", scope->statement->where.file,
+	    scope->statement->where.line, scope->name, why);
+	return fail(&call->failure, FAIL_SERVER,
+	    "mcpd cannot tell which rows you may see, so it shows none. "
+	    "Tell its operator; the cause is in the log.");
+}
+
+/* Packs each key that is new. */
+static int
+pack_keys(struct call *call, const struct scope *scope, struct conn *conn,
+    struct rows *rows, struct buf *packed)
+{
+	struct map known = { 0 };
+	const char *fault = NULL;
+	int status = 0;
+
+	if (rows->count != 1)
+		return refuse(call, scope, "must select one column");
+	while (fault == NULL && (status = rows_next(rows)) == 1) {
+		struct span key = rows->cells[0];
+
+		if (key.len > SCOPE_KEY_BYTES)
+			fault = arena_printf(&call->arena,
+			    "gave a key of over %d bytes", SCOPE_KEY_BYTES);
+		else if (key.p != NULL && map_put(&known, key, call) == NULL)
+			pack_span(packed, key);
+		if (known.count > SCOPE_KEYS_MAX)
+			fault = arena_printf(&call->arena,
+			    "gave one person over %d keys; cover a coarser "
+			    "column",
+			    SCOPE_KEYS_MAX);
+	}
+	map_clear(&known, NULL);
+	if (fault != NULL)
+		return refuse(call, scope, fault);
+	return status == 0 ? 0 : call_sql_failed(call, conn, scope->statement);
+}
+
+/* Packs the kind, then the keys. */
+static int
+read_keys(struct call *call, const struct scope *scope, struct buf *packed)
+{
+	static const struct binding none[] = { { 0 } };
+	struct conn *conn = run_connect(call, scope->statement);
+	struct rows *rows;
+	int status;
+
+	if (conn == NULL)
+		return -1;
+	pack_u32(packed, scope_kind(call->conf, scope, conn));
+	if ((rows = run_statement(call, scope->statement, none, &conn)) == NULL)
+		return -1;
+	status = pack_keys(call, scope, conn, rows, packed);
+	rows_close(rows);
+	return status;
+}
+
+static void
+unpack_keys(struct arena *arena, struct keys *keys, struct span packed)
+{
+	struct unpack u = { packed }, counter;
+
+	keys->kind = (enum keys_kind)unpack_below(&u, KEYS_KINDS);
+	for (counter = u; counter.rest.len > 0; keys->count++)
+		unpack_span(&counter, SCOPE_KEY_BYTES);
+	keys->list = arena_alloc(arena, keys->count, sizeof(*keys->list));
+	for (size_t i = 0; i < keys->count; i++)
+		keys->list[i] = unpack_span(&u, SCOPE_KEY_BYTES);
+}
+
+static int
+load_keys(struct call *call, struct keys *keys)
+{
+	struct recent recent;
+	struct buf packed = { 0 };
+
+	if (!recent_get(
+		&recent, &call->arena, keys->scope, call->caller.person)) {
+		if (read_keys(call, keys->scope, &packed) == -1) {
+			buf_free(&packed);
+			return -1;
+		}
+		/* What a write's transaction sees may never be committed. */
+		if (call->tool == NULL || !call->tool->write)
+			recent_put(&recent, buf_span(&packed));
+		recent.value = arena_span(&call->arena, buf_span(&packed));
+		buf_free(&packed);
+	}
+	unpack_keys(&call->arena, keys, recent.value);
+	return 0;
+}
+
+const struct keys *
+keys_of(struct call *call, const struct scope *scope)
+{
+	struct keys *keys;
+
+	for (keys = call->keys; keys != NULL; keys = keys->next)
+		if (keys->scope == scope)
+			return keys;
+	keys = ARENA_NEW(&call->arena, struct keys);
+	keys->scope = scope;
+	if (call->caller.person != NULL && load_keys(call, keys) == -1)
+		return NULL;
+	keys->next = call->keys;
+	call->keys = keys;
+	return keys;
+}
+
+/* False for "01" or "1x", which MySQL would take for 1. */
+static bool
+integer_value(struct span key, struct value *value)
+{
+	bool negative = span_starts(key, "-");
+
+	if (span_starts(span_skip(key, negative), "0") && !span_is(key, "0"))
+		return false;
+	value->kind = span_to_i64(key, &value->i) ? VALUE_INT : VALUE_UINT;
+	return value->kind == VALUE_INT || span_to_u64(key, &value->u);
+}
+
+/* Lists of nearly one length share a prepared statement. */
+static size_t
+padded(size_t count)
+{
+	size_t step = 4;
+
+	while (step * 8 < count)
+		step *= 2;
+	return (count + step - 1) / step * step;
+}
+
+static void
+add_list(struct bound_sql *out, const struct keys *keys, enum value_kind kind)
+{
+	struct value last = { VALUE_NULL };
+	size_t count = 0;
+
+	buf_adds(&out->sql, " IN (");
+	for (size_t i = 0; i < keys->count; i++) {
+		struct value value = { .kind = kind, .text = keys->list[i] };
+
+		if (kind == VALUE_INT && !integer_value(keys->list[i], &value))
+			continue;
+		if (count++ > 0)
+			buf_addc(&out->sql, ',');
+		bound_add(out, last = value);
+	}
+	for (size_t i = count; i < padded(count); i++) {
+		buf_addc(&out->sql, ',');
+		bound_add(out, last);
+	}
+	buf_adds(&out->sql, count > 0 ? ")" : "NULL) IS TRUE");
+}
+
+/*
+ * A collation holds "a" equal to "A ", and a number equal to any text that
+ * starts with it.  So the first list only lets an index in, and bytes decide.
+ */
+void
+keys_add_predicate(
+    struct bound_sql *out, const struct keys *keys, const char *column)
+{
+	if (keys->count == 0) {
+		buf_adds(&out->sql, "(FALSE)");
+		return;
+	}
+	sql_format(&out->sql, "(%s", column);
+	if (keys->kind == KEYS_INTEGER) {
+		add_list(out, keys, VALUE_INT);
+	} else if (keys->kind == KEYS_BINARY) {
+		add_list(out, keys, VALUE_BINARY);
+	} else {
+		add_list(out, keys, VALUE_TEXT);
+		sql_format(&out->sql,
+		    " AND CAST(CONVERT(%s USING utf8mb4) AS BINARY)", column);
+		add_list(out, keys, VALUE_BINARY);
+	}
+	buf_addc(&out->sql, ')');
+}

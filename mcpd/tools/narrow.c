@@ -1,0 +1,332 @@
+/*
+ * Free SQL under a narrowed account.  Each call reads the account's grants, and
+ * at most every few seconds its views are compared with the config as well.
+ */
+#include <string.h>
+
+#include "lib/crypto.h"
+#include "lib/jsonw.h"
+#include "sql/grants.h"
+#include "sql/lookup.h"
+#include "tools/keys.h"
+#include "tools/recent.h"
+#include "tools/views.h"
+#include "tools/visibility.h"
+
+#define REGRANT "apply what mcpctl grants prints"
+
+/* A signature outlasts its call by this, so that no query sees it lapse. */
+#define SIGNATURE_GRACE 3
+
+struct narrowing {
+	struct review review;
+	const struct account *account;
+	struct conn *conn;
+	bool whole; /* to show less than the config allows is a fault too */
+};
+
+static bool
+is_own_view(
+    const struct account *account, const char *schema, const char *table)
+{
+	return schema != NULL && table != NULL &&
+	    strcmp(schema, account->schema) == 0 &&
+	    sight_table(account, table) != NULL;
+}
+
+static void
+review_grants(struct narrowing *n)
+{
+	const struct account *account = n->account;
+	struct grant *grant = NULL;
+
+	if (grants_read(n->conn, n->review.arena, &grant) == -1) {
+		review_failed(&n->review, n->conn, account->where,
+		    "the account's grants", REGRANT);
+		return;
+	}
+	for (; grant != NULL; grant = grant->next)
+		if (strcmp(grant->privilege, "SELECT") != 0 ||
+		    !is_own_view(account, grant->schema, grant->table))
+			review_add(&n->review, account->where,
+			    "%s has %s on %s.%s, which the config does not "
+			    "allow; " REGRANT,
+			    account->user, grant->privilege,
+			    grant->schema != NULL ? grant->schema : "*",
+			    grant->table != NULL ? grant->table : "*");
+}
+
+/* SHOW GRANTS tells nothing of a role that the account has yet to take up. */
+static void
+review_roles(struct narrowing *n)
+{
+	struct found *row;
+
+	if (lookup(n->conn, n->review.arena, &row,
+		"SELECT ROLE_NAME FROM information_schema.APPLICABLE_ROLES "
+		"WHERE ROLE_NAME <> 'PUBLIC'") == -1)
+		review_failed(&n->review, n->conn, n->account->where,
+		    "the account's roles", REGRANT);
+	for (; row != NULL; row = row->next)
+		review_add(&n->review, n->account->where,
+		    "%s may take up role %s; revoke it", n->account->user,
+		    row->cells[0]);
+}
+
+static struct span
+column_key(struct arena *arena, const char *table, const char *column)
+{
+	return span_of(
+	    arena_printf(arena, "%zu %s%s", strlen(table), table, column));
+}
+
+static void
+review_missing(struct narrowing *n, const struct view *view, struct map *live)
+{
+	for (const struct base_column *c = view->columns; c != NULL;
+	     c = c->next)
+		if (c->shown &&
+		    map_get(live,
+			column_key(n->review.arena, view->seen->table,
+			    c->name)) == NULL) {
+			review_add(&n->review, view->seen->where,
+			    "%s does not yet see %s.%s; " REGRANT,
+			    n->account->user, view->seen->table, c->name);
+			return;
+		}
+}
+
+/* All that the account can name, by whatever grant. */
+static void
+review_columns(struct narrowing *n, const struct view *views)
+{
+	const struct account *account = n->account;
+	struct map live = { 0 };
+	struct found *row;
+	const char *told = "";
+
+	if (lookup(n->conn, n->review.arena, &row,
+		"SELECT TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME "
+		"FROM information_schema.COLUMNS WHERE TABLE_SCHEMA "
+		"NOT IN ('information_schema', 'performance_schema')") == -1) {
+		review_failed(&n->review, n->conn, account->where,
+		    "the account's columns", REGRANT);
+		return;
+	}
+	for (; row != NULL; row = row->next) {
+		const char *table = row->cells[1], *column = row->cells[2];
+
+		if (is_own_view(account, row->cells[0], table) &&
+		    account_sees(account, table, column)) {
+			map_put(&live,
+			    column_key(n->review.arena, table, column), n);
+		} else if (strcmp(told, table) != 0) {
+			review_add(&n->review, account->where,
+			    "%s can read %s.%s.%s, which the config does not "
+			    "allow; " REGRANT,
+			    account->user, row->cells[0], table, column);
+			told = table;
+		}
+	}
+	for (; views != NULL && n->whole; views = views->next)
+		review_missing(n, views, &live);
+	map_clear(&live, NULL);
+}
+
+/* A view must be the very one that mcpctl grants made, from today's covers. */
+static void
+review_view(struct narrowing *n, const struct found *ledger, const char *table,
+    const char *digest)
+{
+	while (ledger != NULL && strcmp(ledger->cells[0], table) != 0)
+		ledger = ledger->next;
+	if (ledger == NULL || digest == NULL ||
+	    !span_is(span_of(ledger->cells[2]), digest))
+		review_add(&n->review, n->account->where,
+		    "%s.%s is not as mcpctl grants made it; " REGRANT,
+		    n->account->schema, table);
+	else if (!span_is(span_of(ledger->cells[1]),
+		     view_mark(&n->review, n->account, table)))
+		review_add(&n->review, n->account->where,
+		    "%s.%s was made for other scopes than now cover "
+		    "it; " REGRANT,
+		    n->account->schema, table);
+}
+
+/* The key's row has an empty name, and so comes first. */
+static void
+review_key(struct narrowing *n, const struct found *ledger)
+{
+	const char *mark = key_mark(&n->review, n->account);
+
+	if (ledger == NULL || !span_is(span_of(ledger->cells[1]), mark))
+		review_add(&n->review, n->account->key->where,
+		    "the views were made for another key than that in "
+		    "%s; " REGRANT,
+		    n->account->key->path);
+}
+
+static void
+review_ledger(struct narrowing *n)
+{
+	const struct account *account = n->account;
+	struct review *review = &n->review;
+	struct found *ledger, *granted, *live;
+
+	if (lookup(review->conn, review->arena, &ledger,
+		"SELECT name, mark, digest FROM %n." VIEWS_LEDGER
+		" ORDER BY name",
+		account->sight->private_schema) == -1 ||
+	    lookup(review->conn, review->arena, &live,
+		"SELECT TABLE_NAME, SHA2(VIEW_DEFINITION, 256) "
+		"FROM information_schema.VIEWS WHERE TABLE_SCHEMA = %t",
+		account->schema) == -1) {
+		review_failed(review, review->conn, account->where,
+		    "how the views were made", REGRANT);
+		return;
+	}
+	if (lookup(n->conn, review->arena, &granted, "SHOW TABLES FROM %n",
+		account->schema) == -1)
+		review_failed(review, n->conn, account->where,
+		    "the account's views", REGRANT);
+	for (; granted != NULL; granted = granted->next) {
+		const struct found *view = live;
+
+		while (view != NULL &&
+		    strcmp(view->cells[0], granted->cells[0]) != 0)
+			view = view->next;
+		review_view(n, ledger, granted->cells[0],
+		    view != NULL ? view->cells[1] : NULL);
+	}
+	if (account->sight->scopes != 0)
+		review_key(n, ledger);
+}
+
+static void
+review_views(struct narrowing *n)
+{
+	const struct account *account = n->account;
+	const struct database *database = account->database;
+	scopeset scopes = scopes_binding(n->review.conf, account->query_roles);
+	const struct view *views = views_plan(&n->review, account);
+
+	for (const struct view *view = views; view != NULL; view = view->next)
+		review_table(&n->review, view->seen->where, scopes,
+		    database->schema, view->seen->table);
+	review_roles(n);
+	review_columns(n, views);
+	review_ledger(n);
+}
+
+unsigned
+narrow_check(const struct conf *conf, const struct account *account,
+    struct conn *narrowed, struct conn *reader, struct buf *findings)
+{
+	struct arena arena = { 0 };
+	struct narrowing n = { { conf, reader, &arena, findings }, account,
+		narrowed, true };
+
+	review_grants(&n);
+	review_views(&n);
+	arena_free(&arena);
+	return n.review.count;
+}
+
+static int
+hold_to_config(struct call *call, struct narrowing *n)
+{
+	const struct account *account = n->account;
+	struct recent recent;
+
+	review_grants(n);
+	if (n->review.count == 0 &&
+	    !recent_get(&recent, &call->arena, account, NULL)) {
+		n->review.conn = call_connect(
+		    call, account->database->reader, USE_STATEMENTS);
+		if (n->review.conn == NULL)
+			return -1;
+		review_covers(&n->review, account->database,
+		    scopes_binding(call->conf, account->query_roles));
+		review_views(n);
+		if (n->review.count == 0)
+			recent_put(&recent, SPAN(""));
+	}
+	if (n->review.count == 0)
+		return 0;
+	return review_refuse(&n->review, call,
+	    "Your role has no query for now: the database's grants and views "
+	    "are not what mcpd's config says.");
+}
+
+/* {"scope":["hex of a key",...],...} */
+static int
+write_scopes(struct call *call, const struct account *account, struct buf *json)
+{
+	const struct scope *scope;
+	const struct keys *keys;
+
+	jw_object(json, NULL);
+	TAILQ_FOREACH(scope, &call->conf->scopes->list, entry) {
+		if (!(scope->bit & account->sight->scopes))
+			continue;
+		if ((keys = keys_of(call, scope)) == NULL)
+			return -1;
+		jw_array(json, scope->name);
+		for (size_t i = 0; i < keys->count; i++) {
+			buf_adds(json, i > 0 ? ",\"" : "\"");
+			buf_add_hex(json, keys->list[i]);
+			buf_addc(json, '"');
+		}
+		jw_array_end(json);
+	}
+	jw_object_end(json);
+	return 0;
+}
+
+/* The server's own clock and id for the connection are what it will check. */
+static int
+sign(struct call *call, struct conn *conn, const struct account *account,
+    const char *scopes)
+{
+	struct buf text = { 0 };
+	struct digest mac;
+	struct found *now;
+	int status;
+
+	if (lookup(conn, &call->arena, &now,
+		"SELECT CONNECTION_ID(), UNIX_TIMESTAMP() + %s",
+		arena_printf(&call->arena, "%u",
+		    call->conf->limits.seconds + SIGNATURE_GRACE)) == -1 ||
+	    now == NULL)
+		return call_sql_failed(call, conn, NULL);
+	buf_printf(&text, "%s:%s:%s", now->cells[0], now->cells[1], scopes);
+	mac =
+	    crypto_hmac_sha256(buf_span(&account->key->value), buf_span(&text));
+
+	buf_truncate(&text, 0);
+	sql_format(&text,
+	    "SET @mcpd_scopes = %t, @mcpd_expires = %t, @mcpd_mac = '", scopes,
+	    now->cells[1]);
+	buf_add_hex(&text, digest_span(&mac));
+	buf_addc(&text, '\'');
+	status = conn_run(conn, buf_str(&text));
+	buf_free(&text);
+	return status == 0 ? 0 : call_sql_failed(call, conn, NULL);
+}
+
+int
+narrow_prepare(
+    struct call *call, struct conn *conn, const struct account *account)
+{
+	struct buf findings = { 0 }, scopes = { 0 };
+	struct narrowing n = { { call->conf, NULL, &call->arena, &findings },
+		account, conn, false };
+	int status = hold_to_config(call, &n);
+
+	if (status == 0 && account->sight->scopes != 0 &&
+	    (status = write_scopes(call, account, &scopes)) == 0)
+		status = sign(call, conn, account, buf_str(&scopes));
+	buf_free(&findings);
+	buf_free(&scopes);
+	return status;
+}

@@ -1,0 +1,48 @@
+/*
+ * The views that a narrowed account should have, worked out from the config and
+ * from the columns that the reader sees, in the review's arena.  mcpctl grants
+ * prints them, and the live check compares.
+ */
+#ifndef TOOLS_VIEWS_H
+#define TOOLS_VIEWS_H
+
+#include "tools/reach.h"
+
+/* In the private schema: what each view was made from, and the key's mark. */
+#define VIEWS_LEDGER "mcpd_ledger"
+#define VIEWS_KEY_MIN 16 /* bytes */
+
+struct base_column {
+	struct base_column *next;
+	const char *name;
+	const char *type;    /* "bigint" */
+	const char *charset; /* NULL unless it is text, as is */
+	const char *collation;
+	bool is_unsigned;
+	bool shown;
+};
+
+struct view {
+	struct view *next;
+	const struct seen *seen;
+	struct base_column *columns; /* all of the table's, in its order */
+};
+
+/* Leaves out, with a finding, each table whose names the reader cannot find. */
+struct view *views_plan(struct review *, const struct account *);
+
+const struct base_column *view_column(const struct view *, const char *name);
+
+/* The next cover, after one or NULL, that needs a barrier in a table's view. */
+const struct cover *view_next_cover(const struct conf *, const struct account *,
+    const char *table, const struct cover *);
+
+/*
+ * These two give the ledger's digests of what a view and the key are made from.
+ * A view's covers and source count; its columns are checked by name.
+ */
+const char *view_mark(
+    struct review *, const struct account *, const char *table);
+const char *key_mark(struct review *, const struct account *);
+
+#endif
