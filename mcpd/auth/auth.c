@@ -1,7 +1,11 @@
 #include <inttypes.h>
 
 #include "auth/auth.h"
+#include "auth/command.h"
 #include "auth/gate.h"
+#include "auth/member.h"
+#include "auth/provider.h"
+#include "auth/signin.h"
 #include "lib/child.h"
 #include "lib/jsonw.h"
 #include "lib/log.h"
@@ -71,10 +75,12 @@ add_status(struct buf *json)
 static const struct imsg_rule from_net[] = {
 	{ MSG_REQUEST, MSG_CALL_MAX, gate_request },
 	{ MSG_CANCEL, 0, gate_cancel },
+	{ MSG_WEB_REQUEST, MSG_WEB_MAX, web_request },
 	{ 0 },
 };
 
 static const struct imsg_rule from_db[] = {
+	{ MSG_MEMBER, MSG_TEXT_MAX, member_answer },
 	{ 0 },
 };
 
@@ -101,10 +107,34 @@ open_peers(const struct child *child)
 	}
 }
 
+/* Whatever needs a file or a pipe.  Gives the promises to keep. */
+static unsigned
+prepare(void)
+{
+	const struct signin *signin = auth.signin;
+	struct digest unused;
+
+	/* On first use, libcrypto reads its config and jansson a seed. */
+	crypto_random(&unused, sizeof(unused));
+	json_object_seed(0);
+
+	store_init();
+	if (signin == NULL)
+		return SANDBOX_THREADS;
+	if (signin->passwords)
+		password_init();
+	if (signin->oidc != NULL)
+		provider_init();
+	clients_init();
+	return SANDBOX_THREADS |
+	    (signin->oidc != NULL || signin->documents ? SANDBOX_DNS : 0);
+}
+
 void
 auth_main(void)
 {
-	static const struct child_ops ops = { .status = add_status };
+	static const struct child_ops ops = { .status = add_status,
+		.signin = command_run };
 	struct child *child = child_start(PROC_AUTH, &ops);
 
 	auth.conf = child->conf;
@@ -112,8 +142,9 @@ auth_main(void)
 	auth.base = child->base;
 	auth.parent = child->parent;
 
-	sandbox_enter(0);
+	sandbox_enter(prepare());
 
+	store_open();
 	gate_init();
 	open_peers(child);
 	if (conf_wants_metrics(auth.conf)) {

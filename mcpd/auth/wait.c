@@ -2,10 +2,12 @@
 
 #include "auth/wait.h"
 
-void
+enum verdict
 wait_in(struct wait_queue *queue, struct waiter *waiter)
 {
-	LIST_INSERT_HEAD(queue, waiter, entry);
+	if (waiter != NULL)
+		LIST_INSERT_HEAD(queue, waiter, entry);
+	return VERDICT_WAIT;
 }
 
 void

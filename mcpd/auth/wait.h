@@ -9,6 +9,17 @@
 
 #include <stdbool.h>
 
+/*
+ * A function that may give VERDICT_WAIT takes a waiter, and resumes it when it
+ * is worth asking again.  With NULL it tells only that there would be a wait.
+ */
+enum verdict {
+	VERDICT_GOOD,
+	VERDICT_BAD,
+	VERDICT_UNCHECKED, /* our failure: neither allowed nor signed out */
+	VERDICT_WAIT
+};
+
 struct waiter {
 	LIST_ENTRY(waiter) entry;
 	void (*resume)(void *arg, bool answered);
@@ -17,7 +28,8 @@ struct waiter {
 
 LIST_HEAD(wait_queue, waiter);
 
-void wait_in(struct wait_queue *, struct waiter *);
+/* Gives VERDICT_WAIT.  The waiter may be NULL. */
+enum verdict wait_in(struct wait_queue *, struct waiter *);
 
 /* For a waiter that is in a queue. */
 void wait_cancel(struct waiter *);

@@ -412,7 +412,6 @@ static void
 check_signin(struct conf *conf)
 {
 	const struct signin *signin = conf->signin;
-	struct url url;
 
 	if (signin == NULL)
 		return;
@@ -434,10 +433,6 @@ check_signin(struct conf *conf)
 		conf_error(conf, signin->where,
 		    "signing in needs mcpd's own address; add url "
 		    "\"https://host\"");
-	else if (!url_parse(&url, span_of(conf->url)) ||
-	    (!url.https && !url_host_is_loopback(url.host)))
-		conf_error(conf, signin->where,
-		    "signing in needs an https url, unless it is on loopback");
 }
 
 static const struct keyword signin_keywords[] = {

@@ -1,0 +1,25 @@
+/* The handlers that web.c routes to. */
+#ifndef AUTH_ENDPOINTS_H
+#define AUTH_ENDPOINTS_H
+
+#include "auth/web.h"
+
+/* The one scope.  Roles, not scopes, decide what a caller may do. */
+#define OAUTH_SCOPE "mcp"
+
+void metadata_of_resource(struct web *);
+void metadata_of_server(struct web *);
+void register_client(struct web *);
+void authorize_ask(struct web *);
+void authorize_answer(struct web *);
+void oidc_callback(struct web *);
+void exchange_token(struct web *);
+void revoke_token(struct web *);
+
+/* Whether a resource parameter (RFC 8707) is NULL or names this server. */
+bool resource_is_ours(const char *);
+
+/* Adds a JSON array of the words, which have spaces between. */
+void add_words(struct buf *, const char *key, const char *words);
+
+#endif

@@ -1,0 +1,177 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "auth/auth.h"
+#include "auth/grant.h"
+#include "auth/member.h"
+#include "auth/record.h"
+#include "lib/log.h"
+
+#define ANSWER_SECONDS 10
+#define FORGET_SECONDS 120 /* so that those who were refused do not add up */
+
+struct member {
+	char name[PERSON_NAME_MAX + 1];
+	struct event *timer; /* for the answer, and then to forget it */
+
+	bool known;
+	const struct role *role; /* NULL if refused */
+	int64_t known_at;	 /* when that was asked */
+
+	uint64_t ask; /* the question that db has now, or 0 */
+	int64_t asked_at;
+	struct wait_queue waiters;
+};
+
+struct retirement {
+	char name[PERSON_NAME_MAX + 1];
+	int revoked;
+};
+
+static struct map by_name, by_ask;
+
+static void
+set_timer(struct member *member, time_t seconds)
+{
+	const struct timeval delay = { seconds, 0 };
+
+	if (evtimer_add(member->timer, &delay) == -1)
+		fatalx("evtimer_add");
+}
+
+static void
+end_ask(struct member *member, bool answered)
+{
+	map_remove(&by_ask, MAP_KEY(member->ask));
+	member->ask = 0;
+	set_timer(member, FORGET_SECONDS);
+	wait_end(&member->waiters, answered);
+}
+
+static void
+on_timer(UNUSED evutil_socket_t fd, UNUSED short what, void *arg)
+{
+	struct member *member = arg;
+
+	if (member->ask != 0) {
+		log_warnx("members: no answer about %s in %d seconds",
+		    member->name, ANSWER_SECONDS);
+		end_ask(member, false);
+		return;
+	}
+	map_remove(&by_name, span_of(member->name));
+	event_free(member->timer);
+	free(member);
+}
+
+static struct member *
+member_new(const char *name)
+{
+	struct member *member = xcalloc(1, sizeof(*member));
+
+	strlcpy(member->name, name, sizeof(member->name));
+	member->timer = xcheck(evtimer_new(auth.base, on_timer, member));
+	map_put(&by_name, span_of(member->name), member);
+	return member;
+}
+
+static void
+ask(struct member *member)
+{
+	static uint64_t last_ask;
+
+	member->ask = ++last_ask;
+	member->asked_at = now_us();
+	map_put(&by_ask, MAP_KEY(member->ask), member);
+	set_timer(member, ANSWER_SECONDS);
+	imsg_send(auth.db, MSG_MEMBER_ASK, member->ask, span_of(member->name));
+}
+
+enum verdict
+member_role(const char *name, int64_t since, const struct role **role,
+    struct waiter *waiter)
+{
+	const struct person *person = signin_person(auth.signin, name);
+	struct member *member;
+
+	if (person != NULL) {
+		*role = person->role;
+		return VERDICT_GOOD;
+	}
+	if (auth.conf->members == NULL)
+		return VERDICT_BAD;
+
+	member = map_get(&by_name, span_of(name));
+	if (member != NULL && member->known && member->known_at >= since) {
+		*role = member->role;
+		return *role != NULL ? VERDICT_GOOD : VERDICT_BAD;
+	}
+	if (waiter == NULL)
+		return VERDICT_WAIT;
+	if (member == NULL)
+		member = member_new(name);
+	if (member->ask == 0)
+		ask(member);
+	return wait_in(&member->waiters, waiter);
+}
+
+static void
+retire_work(struct store *store, void *arg)
+{
+	struct retirement *retirement = arg;
+
+	retirement->revoked = grant_revoke_person(store, retirement->name);
+}
+
+static void
+retire_done(void *arg, bool kept)
+{
+	struct retirement *retirement = arg;
+
+	if (kept)
+		record_revocation(retirement->name, retirement->revoked,
+		    "not a member", NULL);
+	free(retirement);
+}
+
+/* Their tokens must not wake when the address is given to someone else. */
+static void
+retire(const char *name)
+{
+	struct retirement *retirement = xcalloc(1, sizeof(*retirement));
+
+	strlcpy(retirement->name, name, sizeof(retirement->name));
+	store_write(retire_work, retire_done, retirement);
+}
+
+bool
+member_answer(UNUSED void *arg, const struct imsg *imsg)
+{
+	struct member *member = map_get(&by_ask, MAP_KEY(imsg->id));
+	struct msg_member answer;
+
+	if (!msg_member_unpack(imsg->body, &answer))
+		return false;
+	if (member == NULL) /* too late */
+		return true;
+	if (answer.verdict == MEMBER_UNCHECKED) {
+		log_warnx(
+		    "members: cannot check %s: %s", member->name, answer.text);
+		end_ask(member, false);
+		return true;
+	}
+
+	member->known = true;
+	member->known_at = member->asked_at;
+	member->role = NULL;
+	if (answer.verdict == MEMBER_REFUSED) {
+		log_info(
+		    "members: %s is refused: %s", member->name, answer.text);
+		retire(member->name);
+	} else if ((member->role = conf_role(auth.conf, answer.text)) == NULL)
+		log_info("members: %s is refused: the config has no role "
+			 "\"%s\"",
+		    member->name, answer.text);
+	end_ask(member, true);
+	return true;
+}

@@ -1,0 +1,74 @@
+#include <time.h>
+
+#include "auth/auth.h"
+#include "auth/client.h"
+#include "auth/proof.h"
+
+static struct digest
+proof_of(struct span basis, const char *detail)
+{
+	static struct buf text; /* every call by a person comes here */
+
+	buf_truncate(&text, 0);
+	buf_adds(&text, auth.conf->url);
+	buf_addc(&text, '\n');
+	buf_add_span(&text, basis);
+	buf_addc(&text, '\n');
+	buf_adds(&text, detail);
+	return crypto_sha256(buf_span(&text));
+}
+
+struct digest
+proof_of_password(const struct person *person)
+{
+	return proof_of(buf_span(&person->password->value), "");
+}
+
+struct digest
+proof_of_provider(const struct domain *domain)
+{
+	return proof_of(span_of(auth.signin->oidc->issuer),
+	    domain == NULL ? "" : domain->name);
+}
+
+static bool
+rests_on(const struct grant *grant, struct digest proof)
+{
+	return crypto_equal(digest_span(&grant->proof), digest_span(&proof));
+}
+
+static bool
+password_stands(const struct grant *grant)
+{
+	const struct person *person = signin_person(auth.signin, grant->person);
+
+	return person != NULL && person->password != NULL &&
+	    rests_on(grant, proof_of_password(person));
+}
+
+static bool
+provider_stands(const struct grant *grant)
+{
+	const struct oidc *oidc = auth.signin->oidc;
+	const struct domain *domain;
+
+	if (oidc == NULL || oidc->client == NULL)
+		return false;
+	if (TAILQ_EMPTY(&oidc->domains))
+		return rests_on(grant, proof_of_provider(NULL));
+	TAILQ_FOREACH(domain, &oidc->domains, entry) {
+		if (rests_on(grant, proof_of_provider(domain)))
+			return true;
+	}
+	return false;
+}
+
+bool
+proof_holds(const struct grant *grant)
+{
+	if (auth.signin == NULL || !client_is_welcome(grant->client) ||
+	    time(NULL) - auth.signin->signin_seconds >= grant->created)
+		return false;
+	return grant->door == DOOR_PASSWORD ? password_stands(grant) :
+					      provider_stands(grant);
+}

@@ -1,0 +1,17 @@
+/*
+ * A sign-in lasts only while the config still has what it rested on: the url,
+ * the client, and the password or else the provider and domain.  Its proof is a
+ * digest of those, so a new password signs out whoever knew the old one.
+ */
+#ifndef AUTH_PROOF_H
+#define AUTH_PROOF_H
+
+#include "auth/grant.h"
+
+struct digest proof_of_password(const struct person *);
+struct digest proof_of_provider(const struct domain *); /* which may be NULL */
+
+/* For a sign-in, not a service token. */
+bool proof_holds(const struct grant *) MUST_CHECK;
+
+#endif

@@ -1,0 +1,25 @@
+/* The OpenID provider: its discovery document and its keys. */
+#ifndef AUTH_PROVIDER_H
+#define AUTH_PROVIDER_H
+
+#include "auth/jwt.h"
+#include "auth/remote.h"
+
+/* Good until the loop next runs. */
+struct provider {
+	struct fetcher *fetcher;
+	const char *authorization; /* its endpoints */
+	const char *token;
+	const char *userinfo; /* or NULL */
+	bool secret_in_body;  /* it does not take HTTP Basic */
+};
+
+/* Before the sandbox. */
+void provider_init(void);
+
+enum verdict provider_discover(const struct provider **, struct waiter *);
+
+/* Whether one of the provider's keys signed the token. */
+enum verdict provider_verify(const struct jwt *, struct waiter *);
+
+#endif

@@ -1,0 +1,91 @@
+#include "auth/auth.h"
+#include "auth/record.h"
+#include "lib/audit.h"
+#include "lib/jsonw.h"
+
+/* Past this, refusals are only summed up, since strangers can cause them. */
+#define REFUSALS_PER_MINUTE 60
+
+static struct buf *
+begin(const char *event, const char *caller, const struct addr *address)
+{
+	struct buf *line = audit_begin(event);
+
+	jw_string(line, "caller", caller);
+	if (address != NULL)
+		jw_string(line, "address", addr_text(address).s);
+	return line;
+}
+
+void
+record_issue(
+    enum issuance what, const struct grant *grant, const struct addr *address)
+{
+	static const char *const events[] = {
+		[ISSUED_SIGNIN] = "signin",
+		[ISSUED_REFRESH] = "refresh",
+		[ISSUED_TOKEN] = "token",
+	};
+	struct buf *line = begin(events[what], grant->name, address);
+
+	jw_string(line, "role", grant->role);
+	jw_string(line, "door", door_names[grant->door]);
+	if (grant->client[0] != '\0')
+		jw_string(line, "client_id", grant->client);
+	if (what == ISSUED_TOKEN && grant->person[0] != '\0')
+		jw_string(line, "person", grant->person);
+	jw_int(line, "grant", grant->id);
+	jw_string(line, "outcome", "ok");
+	audit_end();
+	if (what != ISSUED_TOKEN)
+		auth_tally(
+		    what == ISSUED_SIGNIN ? TALLY_SIGNINS : TALLY_REFRESHES);
+}
+
+void
+record_revocation(const char *caller, int count, const char *reason,
+    const struct addr *address)
+{
+	struct buf *line;
+
+	if (count == 0)
+		return;
+	line = begin("revoked", caller, address);
+	jw_int(line, "count", count);
+	jw_string(line, "reason", reason);
+	audit_end();
+	while (count-- > 0)
+		auth_tally(TALLY_REVOCATIONS);
+}
+
+void
+record_refusal(const char *person, enum door door, const char *client,
+    const char *reason, const struct addr *address)
+{
+	static struct rate_table *lines;
+	int64_t now = now_us();
+	struct buf *line;
+
+	auth_tally(TALLY_SIGNINS_REFUSED);
+	if (lines == NULL)
+		lines =
+		    rate_table_new((struct rate){ REFUSALS_PER_MINUTE, 60 });
+	if (rate_wait(lines, SPAN(""), now) > 0) {
+		audit_stranger(reason, address);
+		return;
+	}
+	rate_count(lines, SPAN(""), now);
+	line = begin("signin", person, address);
+	jw_string(line, "door", door_names[door]);
+	jw_string(line, "client_id", client);
+	jw_string(line, "outcome", "refused");
+	jw_string(line, "reason", reason);
+	audit_end();
+}
+
+void
+record_unbinding(const char *person)
+{
+	begin("unbound", person, NULL);
+	audit_end();
+}

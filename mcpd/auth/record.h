@@ -1,0 +1,26 @@
+/* The audit log's lines on sign-ins and tokens.  Each is also tallied. */
+#ifndef AUTH_RECORD_H
+#define AUTH_RECORD_H
+
+#include "auth/grant.h"
+
+enum issuance {
+	ISSUED_SIGNIN,
+	ISSUED_REFRESH,
+	ISSUED_TOKEN
+};
+
+/* An address is NULL where no request caused it. */
+void record_issue(enum issuance, const struct grant *, const struct addr *);
+
+/* Writes nothing if the count is 0. */
+void record_revocation(
+    const char *caller, int count, const char *reason, const struct addr *);
+
+/* The person may be NULL.  The reason is a literal. */
+void record_refusal(const char *person, enum door, const char *client,
+    const char *reason, const struct addr *);
+
+void record_unbinding(const char *person);
+
+#endif

@@ -1,0 +1,127 @@
+/* mcpctl passwd: makes the hash for a person's password file. */
+#include <err.h>
+#include <readpassphrase.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "ctl/ctl.h"
+#include "lib/crypto.h"
+#include "lib/utf8.h"
+
+/* bcrypt is the one strong method that both Linux's and OpenBSD's crypt have.
+ */
+#define METHOD "$2b$11$"
+#define SALT_LEN 22
+#define PASSWORD_MIN 8
+#define PASSWORD_MAX 72 /* bytes: bcrypt would ignore the rest */
+#define INPUT_MAX 1024
+
+static void
+prompt(const char *question, struct buf *password)
+{
+	char typed[INPUT_MAX];
+
+	if (readpassphrase(question, typed, sizeof(typed), RPP_REQUIRE_TTY) ==
+	    NULL)
+		err(1, "cannot read the password");
+	buf_adds(password, typed);
+	explicit_bzero(typed, sizeof(typed));
+}
+
+static void
+read_from_terminal(struct buf *password)
+{
+	struct buf again = { 0 };
+
+	prompt("New password: ", password);
+	prompt("Again: ", &again);
+	if (!span_equal(buf_span(password), buf_span(&again)))
+		errx(1, "the two passwords differ");
+	buf_wipe(&again);
+}
+
+static void
+read_first_line(struct buf *password)
+{
+	if (buf_read_all(password, STDIN_FILENO, INPUT_MAX) == -1)
+		err(1, "standard input");
+	if (strlen(buf_str(password)) != password->len)
+		errx(1, "the password has a NUL byte; is it saved as UTF-16?");
+	if (span_starts(buf_span(password), "\xef\xbb\xbf"))
+		buf_consume(password, 3);
+	buf_truncate(password, strcspn(buf_str(password), "\r\n"));
+}
+
+static const char *
+hash_of(const struct buf *password)
+{
+	static const char alphabet[] = "./ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+				       "abcdefghijklmnopqrstuvwxyz0123456789";
+	char setting[sizeof(METHOD) + SALT_LEN] = METHOD;
+	uint8_t random[SALT_LEN];
+	const char *hash;
+
+	if (!utf8_valid(buf_span(password)))
+		errx(1,
+		    "the password is not UTF-8, so no browser could send it");
+	if (utf8_length(buf_span(password)) < PASSWORD_MIN ||
+	    password->len > PASSWORD_MAX)
+		errx(1,
+		    "a password has at least %d characters, and at most %d "
+		    "bytes",
+		    PASSWORD_MIN, PASSWORD_MAX);
+
+	crypto_random(random, sizeof(random));
+	for (size_t i = 0; i < SALT_LEN; i++)
+		setting[strlen(METHOD) + i] = alphabet[random[i] % 64];
+	hash = crypt(buf_str(password), setting);
+	if (hash == NULL || !span_starts(span_of(hash), METHOD))
+		errx(1, "this system's crypt(3) has no bcrypt");
+	return hash;
+}
+
+/* By a rename, so that a reload never finds half a file. */
+static void
+save(const char *path, const char *hash)
+{
+	struct buf temporary = { 0 };
+	int fd;
+
+	buf_printf(&temporary, "%s.XXXXXXXX", path);
+	if ((fd = mkstemp(temporary.data)) == -1)
+		err(1, "%s", path);
+	if (dprintf(fd, "%s\n", hash) != (int)strlen(hash) + 1 ||
+	    fsync(fd) == -1 || close(fd) == -1 ||
+	    rename(temporary.data, path) == -1) {
+		warn("%s", path);
+		unlink(temporary.data);
+		exit(1);
+	}
+	buf_free(&temporary);
+}
+
+static int
+run(int argc, char **argv)
+{
+	struct buf password = { 0 };
+	const char *hash;
+
+	if (getopt(argc, argv, "") != -1 || argc - optind > 1)
+		ctl_usage();
+	if (isatty(STDIN_FILENO))
+		read_from_terminal(&password);
+	else
+		read_first_line(&password);
+	hash = hash_of(&password);
+	buf_wipe(&password);
+
+	if (optind < argc)
+		save(argv[optind], hash);
+	else
+		printf(ctl_json ? "\"%s\"\n" : "%s\n", hash);
+	return 0;
+}
+
+const struct command passwd_command = { "passwd", "[file]", run };
