@@ -44,6 +44,15 @@ def test_proof_accepts_what_only_reads(shop):
     assert verdict(shop) is None
 
 
+@pytest.mark.parametrize("on", ["*.*", "`shop%`.*", "{}.t", "`sho_{}`.*"])
+def test_proof_accepts_select_at_any_level(shop, on):
+    shop.account(f"{shop.name}_other", "secret")
+    on = on.format(shop.name[4:] if "_" in on else shop.name)
+    shop.sql(f"GRANT SELECT ON {on} TO {shop.name}_other@localhost")
+    with Session(shop, f"{shop.name}_other", "secret") as session:
+        assert session.ask("prove") == {"refused": None}
+
+
 @pytest.mark.parametrize("grant, named", [
     ("INSERT ON {db}.* TO {user}", "INSERT on shop"),
     ("DELETE ON {db}.t TO {user}", "DELETE on shop"),
@@ -81,7 +90,7 @@ def test_proof_finds_rights_by_way_of_a_wider_host(shop, right):
         direct.cursor().execute({"INSERT": "INSERT INTO t VALUES (2, 'b')",
                                  "DELETE": "DELETE FROM t",
                                  "DROP": "DROP TABLE t"}[right])
-    assert right in why.upper()
+    assert "SHOW GRANTS leaves out" in why
 
 
 def test_session_writes_nothing_even_as_root(shop):

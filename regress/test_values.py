@@ -84,7 +84,7 @@ def test_every_type(module_db, session, protocol):
 def test_json_keeps_its_digits(module_db, session):
     module_db.sql("""CREATE TABLE doc (j JSON); INSERT INTO doc VALUES
         ('{"a": [12345678901234567890, "b c"]}')""")
-    libraries = subprocess.check_output(["ldd", OBJ / "mcpd"], text=True)
+    libraries = subprocess.check_output(["ldd", OBJ / "probe/session"], text=True)
     # MariaDB tells only its own library that a column is JSON.
     expected = (r'"{\"a\": [12345678901234567890, \"b c\"]}"'
                 if FLAVOR == "mariadb" and "libmariadb" not in libraries

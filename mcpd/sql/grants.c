@@ -1,27 +1,8 @@
+#include <fnmatch.h>
 #include <string.h>
 
 #include "sql/grants.h"
 #include "sql/lex.h"
-
-#define MYSQL_HIDDEN_ROLES                                                \
-	"SELECT ROLE_NAME FROM information_schema.APPLICABLE_ROLES "      \
-	"WHERE GRANTEE = USER AND GRANTEE_HOST = HOST "                   \
-	"AND (BINARY ROLE_NAME, BINARY ROLE_HOST) NOT IN (SELECT BINARY " \
-	"ROLE_NAME, BINARY ROLE_HOST "                                    \
-	"FROM information_schema.ENABLED_ROLES) LIMIT 1"
-
-#define MARIADB_HIDDEN_ROLES                                             \
-	"SELECT ROLE_NAME FROM information_schema.APPLICABLE_ROLES "     \
-	"WHERE BINARY ROLE_NAME NOT IN (SELECT BINARY ROLE_NAME FROM "   \
-	"information_schema.ENABLED_ROLES WHERE ROLE_NAME IS NOT NULL) " \
-	"LIMIT 1"
-
-#define WRITABLE_COLUMNS                                                    \
-	"SELECT CONCAT(PRIVILEGES, ' on ', TABLE_SCHEMA, '.', TABLE_NAME) " \
-	"FROM information_schema.COLUMNS "                                  \
-	"WHERE PRIVILEGES NOT IN ('select', '') LIMIT 1"
-
-#define PRIVILEGES_NAMED 4
 
 struct parser {
 	struct arena *arena;
@@ -126,6 +107,7 @@ static bool
 read_privileges(struct parser *parser)
 {
 	const char *schema = NULL, *table = NULL;
+	bool public;
 
 	do {
 		if (!read_privilege(parser))
@@ -139,11 +121,13 @@ read_privileges(struct parser *parser)
 	    !accept_symbol(parser, '.') || !read_name_or_star(parser, &table) ||
 	    !accept_keyword(parser, "TO"))
 		return false;
+	public = accept_keyword(parser, "PUBLIC");
 	if (has_option(parser))
 		add(parser, "GRANT OPTION", NULL);
 	for (struct grant *g = parser->grants; g != NULL; g = g->next) {
 		g->schema = schema;
 		g->table = table;
+		g->public = public;
 	}
 	return true;
 }
@@ -194,85 +178,25 @@ grants_read(struct conn *conn, struct arena *arena, struct grant **list)
 	return more;
 }
 
-static bool
-only_reads(const struct grant *grant)
+bool
+grant_covers_schema(const struct grant *grant, const char *schema)
 {
-	static const char *const allowed[] = { "SELECT", "SHOW VIEW",
-		"SHOW DATABASES" };
+	struct buf glob = { 0 };
+	bool covers;
 
-	for (size_t i = 0; i < NITEMS(allowed); i++)
-		if (strcmp(grant->privilege, allowed[i]) == 0)
-			return true;
-	return false;
-}
-
-static enum proof
-prove_by_grants(struct conn *conn, struct buf *why)
-{
-	struct arena arena = { 0 };
-	struct grant *grants;
-	size_t count = 0;
-
-	if (grants_read(conn, &arena, &grants) == -1) {
-		arena_free(&arena);
-		return PROOF_FAILED;
+	if (grant->table != NULL || grant->schema == NULL)
+		return grant->table == NULL;
+	for (const char *c = grant->schema; *c != '\0'; c++) {
+		if (*c == '%' || *c == '_') {
+			buf_addc(&glob, *c == '%' ? '*' : '?');
+			continue;
+		}
+		if (*c == '\\' && c[1] != '\0')
+			c++;
+		buf_addc(&glob, '\\');
+		buf_addc(&glob, *c);
 	}
-	for (const struct grant *g = grants; g != NULL; g = g->next)
-		if (!only_reads(g) && ++count <= PRIVILEGES_NAMED)
-			buf_printf(why, "%s %s on %s.%s",
-			    count == 1 ? "it has" : ",", g->privilege,
-			    g->schema != NULL ? g->schema : "*",
-			    g->table != NULL ? g->table : "*");
-	arena_free(&arena);
-	if (count == 0)
-		return PROOF_READ_ONLY;
-	if (count > PRIVILEGES_NAMED)
-		buf_printf(why, " and %zu more", count - PRIVILEGES_NAMED);
-	buf_adds(why,
-	    "; REVOKE all but SELECT and SHOW VIEW, or use an account that has "
-	    "only those (mcpctl init drafts one)");
-	return PROOF_REFUSED;
-}
-
-/* The account is refused if the SQL finds a row, whose cell goes into "why". */
-static enum proof
-prove_no_row(struct conn *conn, const char *sql, struct buf *why,
-    const char *finding, const char *fix)
-{
-	struct rows *rows = conn_query(conn, span_of(sql));
-	int found;
-
-	if (rows == NULL)
-		return PROOF_FAILED;
-	if ((found = rows_next(rows)) == 1)
-		buf_printf(
-		    why, "%s %.*s%s", finding, SPAN_ARG(rows->cells[0]), fix);
-	rows_close(rows);
-	if (found == -1)
-		return PROOF_FAILED;
-	return found == 1 ? PROOF_REFUSED : PROOF_READ_ONLY;
-}
-
-/*
- * SHOW GRANTS leaves out what an inactive role may do, and on MariaDB what the
- * account has by way of a wider host pattern.
- */
-enum proof
-grants_prove_read_only(struct conn *conn, struct buf *why)
-{
-	enum proof proof = prove_by_grants(conn, why);
-
-	if (proof == PROOF_READ_ONLY)
-		proof = prove_no_row(conn,
-		    conn_is_mariadb(conn) ? MARIADB_HIDDEN_ROLES :
-					    MYSQL_HIDDEN_ROLES,
-		    why, "it may take on the role",
-		    ", whose rights it cannot see; REVOKE the role, or SET "
-		    "DEFAULT ROLE to it");
-	if (proof == PROOF_READ_ONLY)
-		proof = prove_no_row(conn, WRITABLE_COLUMNS, why, "it has",
-		    ", which SHOW GRANTS leaves out; look in mysql.db and "
-		    "mysql.tables_priv for the same user at another host, or "
-		    "for the anonymous user, and REVOKE that");
-	return proof;
+	covers = fnmatch(buf_str(&glob), schema, 0) == 0;
+	buf_free(&glob);
+	return covers;
 }

@@ -14,6 +14,7 @@ struct grant {
 	const char *schema;    /* NULL for all; a pattern if table is NULL */
 	const char *table;     /* or a routine; NULL for all */
 	const char *column;    /* NULL for all */
+	bool public;	       /* given to every account */
 };
 
 /*
@@ -27,6 +28,9 @@ bool grants_parse(struct arena *, struct span line, struct grant **) MUST_CHECK;
  * privilege "UNKNOWN" on everything.  -1 leaves the reason in conn_error().
  */
 int grants_read(struct conn *, struct arena *, struct grant **) MUST_CHECK;
+
+/* Whether it is on all that is in that schema. */
+bool grant_covers_schema(const struct grant *, const char *schema);
 
 enum proof {
 	PROOF_READ_ONLY,
