@@ -1,0 +1,173 @@
+"""Write tools: one transaction, stamped, and honest about its outcome."""
+
+import contextlib
+import select
+import socket
+import threading
+
+import pytest
+
+from declare import tool
+from harness import wait_for
+
+ADD = ('sql "INSERT INTO notes (title, author, agent) '
+       'VALUES (:title, :caller, :client)"')
+TOOLS = "".join([
+    'trust 127.0.0.2 as staff write person "mio@example.com"\n',
+    tool("add", "write", "param title string", ADD),
+    tool("tagged", "write", "param title string", "param tag string",
+         ADD.replace("sql", "sql note"),
+         'sql tag "INSERT INTO tags VALUES (:note.new_id, :tag)"',
+         'sql saved one "SELECT title FROM notes WHERE id = :note.new_id"'),
+    tool("rename", "write", "param old string", "param new string",
+         'sql change "UPDATE notes SET title = :new WHERE title = :old"',
+         'sql tag one "SELECT tag FROM tags WHERE tag = :new FOR UPDATE"'),
+    tool("upsert", "write", "sql \"INSERT INTO tags VALUES (1, 'x') "
+         "ON DUPLICATE KEY UPDATE tag = 'y'\""),
+    tool("marked", "write destructive", "param title string", ADD),
+    tool("purge", "write", 'sql "DELETE FROM notes"'),
+    tool("user", 'sql one "SELECT CURRENT_USER() AS name"'),
+])
+
+
+@pytest.fixture(scope="module")
+def shop(module_db):
+    module_db.sql("""
+        CREATE TABLE notes (id BIGINT UNSIGNED AUTO_INCREMENT PRIMARY KEY,
+            title VARCHAR(20) NOT NULL UNIQUE, author TEXT, agent TEXT);
+        CREATE TABLE tags (note BIGINT UNSIGNED, tag VARCHAR(5))""")
+    writer = f"{module_db.name}_writer"
+    module_db.account(writer, "writer's own", "SELECT, INSERT, UPDATE")
+    module_db.files["writer.pw"] = "writer's own"
+    module_db.writer = f'writer "{writer}" password file "writer.pw"'
+    return module_db
+
+
+@pytest.fixture(scope="module")
+def daemon(shop, module_mcpd):
+    return module_mcpd(shop.conf(TOOLS, shop.writer), shop.files)
+
+
+@pytest.fixture
+def mio(daemon):
+    return daemon.client(source="127.0.0.2")
+
+
+def titled(shop, title):
+    return shop.sql("SELECT id, author, agent FROM notes WHERE title = %s",
+                    (title,))
+
+
+def test_a_write_is_stamped(mio, shop, daemon):
+    title = "'); DROP 🌸"
+    answer = mio.call("add", title=title)
+    assert titled(shop, title) == (
+        (answer["new_id"], "mio@example.com", "regress"),)
+    assert list(answer.items())[0] == ("rows_changed", 1) and len(answer) == 2
+    assert daemon.audit("result")[-1]["rows"] == 1
+    assert mio.call("user")["name"] == f"{shop.reader}@localhost"
+
+
+def test_only_a_rule_that_says_write_has_them(daemon, mio, shop):
+    assert list(daemon.tools()) == ["describe_data", "user"]
+    assert "error" in daemon.rpc(
+        "tools/call", {"name": "add", "arguments": {"title": "sneaked"}})
+    assert titled(shop, "sneaked") == ()
+
+
+def test_annotations(mio):
+    hints = {name: [tool["annotations"][f"{hint}Hint"]
+                    for hint in ("readOnly", "destructive")]
+             for name, tool in mio.tools().items()}
+    assert hints["add"] == hints["tagged"] == [False, False]
+    for name in ("rename", "upsert", "marked", "purge"):
+        assert hints[name] == [False, True]
+
+
+def test_sections_are_one_transaction(mio, shop):
+    shop.sql(f"ALTER TABLE notes AUTO_INCREMENT = {2**63 + 1}")
+    assert mio.call("tagged", title="kept", tag="new") == {
+        "note": {"rows_changed": 1, "new_id": str(2**63 + 1)},
+        "tag": {"rows_changed": 1}, "saved": {"title": "kept"}}
+    assert shop.sql("SELECT * FROM tags") == ((2**63 + 1, "new"),)
+    failure = mio.fails("tagged", title="undone", tag="too long")
+    assert failure.type == "validation-failed" and "too long" in failure.message
+    assert mio.fails("rename", old="kept", new="undone").type == "not-found"
+    assert mio.call("rename", old="absent", new="new")["change"] == {
+        "rows_changed": 0}
+    assert titled(shop, "undone") == () and titled(shop, "kept")
+
+
+def test_refusals_by_mysql(mio):
+    mio.call("add", title="once")
+    assert mio.fails("add", title="once").type == "validation-failed"
+    failure = mio.fails("purge")
+    assert failure.type == "server-error" and "DELETE" not in failure.message
+
+
+class Relay(threading.Thread):
+    """Stands before MySQL, and hangs up once it has passed on some bytes."""
+
+    def __init__(self, server):
+        super().__init__()
+        self.server = server
+        self.listener = socket.create_server(("127.0.0.1", 0))
+        self.fatal = None
+        self.ending = threading.Event()
+        self.peers = {}
+
+    def run(self):
+        while not self.ending.is_set():
+            for end in select.select(
+                    [self.listener, *self.peers], [], [], 0.05)[0]:
+                if end is self.listener:
+                    self.accept()
+                elif end in self.peers:
+                    self.forward(end)
+        for end in [self.listener, *self.peers]:
+            end.close()
+
+    def accept(self):
+        near, far = self.listener.accept()[0], socket.socket(socket.AF_UNIX)
+        far.connect(str(self.server.socket))
+        self.peers |= {near: far, far: near}
+
+    def forward(self, end):
+        with contextlib.suppress(ConnectionError):
+            data = end.recv(65536)
+            self.peers[end].sendall(data)
+            if data and not (self.fatal and self.fatal in data):
+                return
+            if data:
+                self.peers[end].recv(65536)
+        other = self.peers.pop(end)
+        self.peers.pop(other).close()
+        other.close()
+
+
+@pytest.fixture
+def relay(server):
+    thread = Relay(server)
+    thread.start()
+    yield thread
+    thread.ending.set()
+    thread.join()
+
+
+def test_a_lost_connection_is_never_retried(relay, shop, mcpd):
+    conf = shop.conf(TOOLS, shop.writer).replace(
+        f'socket "{shop.server.socket}"',
+        f'host "127.0.0.1" port {relay.listener.getsockname()[1]} no tls')
+    mio = mcpd(conf, shop.files).client(source="127.0.0.2")
+    mio.call("add", title="warm")
+
+    relay.fatal = b"before"
+    failure = mio.fails("add", title="before")
+    assert failure.type == "retriable" and "not committed" in failure.message
+
+    relay.fatal = b"\x03COMMIT"
+    failure = mio.fails("add", title="during")
+    assert (failure.type, failure.json["retriable"]) == ("server-error", False)
+    assert failure.json["details"] == {"outcome": "unknown"}
+    wait_for(lambda: titled(shop, "during"))
+    assert titled(shop, "before") == ()
