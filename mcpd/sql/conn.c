@@ -19,6 +19,9 @@
 /* From client_plugin.h, which Debian ships in a state that does not compile. */
 #define AUTHENTICATION_PLUGIN 2
 
+/* Connector/C's net.error when a packet outgrows its limit; 2 is for I/O. */
+#define NET_NO_ROOM 1
+
 void
 conn_library_init(void)
 {
@@ -74,13 +77,23 @@ conn_allow(const struct database *database)
 	return promises;
 }
 
+/* Connector/C reports two errors under the numbers of others. */
+static unsigned
+true_number(UNUSED const struct conn *conn, unsigned number)
+{
+#ifdef CONNECTOR_C
+	if (number == CR_SSL_CONNECTION_ERROR && conn->socket != -1)
+		return CR_SERVER_LOST;
+	if (number == CR_SERVER_LOST && conn->mysql->net.error == NET_NO_ROOM)
+		return CR_NET_PACKET_TOO_LARGE;
+#endif
+	return number != 0 ? number : CR_UNKNOWN_ERROR;
+}
+
 int
 conn_fail(struct conn *conn, unsigned number, const char *message)
 {
-	/* Connector/C reports a connection that ends under TLS in this way. */
-	if (number == CR_SSL_CONNECTION_ERROR && conn->socket != -1)
-		number = CR_SERVER_LOST;
-	conn->error.number = number != 0 ? number : CR_UNKNOWN_ERROR;
+	conn->error.number = true_number(conn, number);
 	strlcpy(conn->error.message, message, sizeof(conn->error.message));
 	if (sql_error_ends_session(&conn->error))
 		conn->broken = true;

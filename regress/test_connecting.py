@@ -1,0 +1,214 @@
+"""Reaching MySQL: TCP, TLS, passwords, replicas and connections that end."""
+
+import pytest
+
+from harness import free_port, make_certificate, wait_for
+from relay import Relay, conf_by
+
+pytestmark = pytest.mark.client_library
+
+CIPHER = "SHOW SESSION STATUS LIKE 'Ssl_cipher'"
+TOOLS = """
+tool get {
+    description "Reads."
+    allow staff
+    sql "SELECT * FROM t ORDER BY i"
+}
+tool put {
+    description "Writes."
+    allow staff
+    write
+    param i integer "A number"
+    sql "INSERT INTO t (i) VALUES (:i)"
+}
+trust 127.0.0.2 as staff write
+"""
+
+
+def start_with_tools(mcpd, db, *hosts, more=""):
+    db.sql("CREATE TABLE t (i INT PRIMARY KEY)")
+    db.account(f"{db.name}_writer", "writes", "INSERT")
+    daemon = mcpd(conf_by(db, *hosts, more=TOOLS + more, inside=(
+        f'query allow staff\nwriter "{db.name}_writer" password file "w.pw"')),
+        db.files | {"w.pw": "writes"})
+    return daemon, daemon.client(source="127.0.0.2")
+
+
+def kill_connections(db):
+    for (number,) in db.sql("SELECT ID FROM information_schema.PROCESSLIST "
+                            "WHERE USER LIKE %s", (f"{db.name}\\_%",)):
+        db.sql(f"KILL {number}")
+
+
+def ca_of(db):
+    return {"ca.pem": db.server.ca.read_text()}
+
+
+def start_readable(mcpd, conf, files):
+    """db opens the CA's file itself, after it has dropped root."""
+    daemon = mcpd(conf, files, start=False)
+    (daemon.folder / "ca.pem").chmod(0o644)
+    return daemon.start()
+
+
+@pytest.mark.parametrize("name, words, secure", [
+    ("127.0.0.1", "", False), ("localhost", "", False),
+    ("127.0.0.1", 'ca "ca.pem"', True), ("localhost", 'ca "ca.pem"', True)])
+def test_tcp_from_a_cold_cache(db, mcpd, name, words, secure):
+    db.sql("FLUSH PRIVILEGES")  # empties caching_sha2_password's cache
+    daemon = start_readable(
+        mcpd, conf_by(db, f'host "{name}" port {db.server.port} {words}'),
+        db.files | ca_of(db))
+    assert bool(daemon.rows(CIPHER)[0][1]) == secure
+    kill_connections(db)
+    assert daemon.rows("SELECT 1") == [[1]]
+
+
+def test_tls_refuses_another_authority(db, mcpd, tmp_path):
+    daemon = start_readable(
+        mcpd, conf_by(db, f'host "127.0.0.1" port {db.server.port} ca "ca.pem"'),
+        db.files | {"ca.pem": make_certificate(tmp_path).read_text()})
+    assert daemon.fails("query", sql="SELECT 1").type == "server-error"
+    assert "certificate" in daemon.log()
+
+
+def test_tls_refuses_another_name(db, mcpd):
+    with Relay(db.server, address="127.0.0.9") as relay:
+        daemon = start_readable(mcpd, conf_by(db, f'{relay.host} ca "ca.pem"'),
+                                db.files | ca_of(db))
+        assert daemon.fails("query", sql="SELECT 1").type == "server-error"
+    assert "certificate" in daemon.log()
+
+
+def test_tls_is_not_given_up_when_the_server_lacks_it(db, mcpd):
+    with Relay(db.server) as relay:
+        relay.hide_tls = True
+        daemon = start_readable(mcpd, conf_by(db, f'{relay.host} ca "ca.pem"'),
+                                db.files | ca_of(db))
+        assert daemon.fails("query", sql="SELECT 1").type == "server-error"
+        assert relay.count(db.reader.encode()) == 0
+    assert "SSL is required" in daemon.log()
+
+
+def test_starts_while_the_database_is_down(db, mcpd):
+    daemon = mcpd(conf_by(db, f'host "127.0.0.1" port {free_port()}'), db.files)
+    failure = daemon.fails("query", sql="SELECT 1")
+    assert failure.type == "retriable"
+    assert f'"{db.name}" is down' in failure.message
+    assert daemon.log().count("is down") == 1
+    assert daemon.http("GET", "/healthz").status == 503
+
+
+@pytest.mark.parametrize("change, words", [
+    (lambda db, conf: (conf, {"reader.pw": "wrong"}), "password file"),
+    (lambda db, conf: (conf.replace("query allow", 'schema "no"\nquery allow'),
+                       {}), "schema's name")])
+def test_rejected_account_leaves_the_old_generation(db, mcpd, change, words):
+    daemon = mcpd(db.conf(), db.files)
+    daemon.write(*change(db, db.conf()))
+    done = daemon.ctl("reload")
+    assert done.returncode != 0
+    assert f"rejects the account {db.reader}" in done.stderr
+    assert words in done.stderr and "wrong" not in daemon.log()
+    assert daemon.rows("SELECT 1") == [[1]]
+
+
+def test_first_call_after_the_connections_end(db, mcpd):
+    daemon, writer = start_with_tools(mcpd, db, f'socket "{db.server.socket}"')
+    for i in range(3):
+        writer.call("put", i=i)
+        assert daemon.call("get")["rows"] == [[n] for n in range(i + 1)]
+        assert daemon.rows("SELECT COUNT(*) FROM t") == [[i + 1]]
+        kill_connections(db)
+
+
+def test_first_call_after_an_idle_time_out(db, mcpd):
+    def idle():
+        return db.sql("SELECT COUNT(*) FROM information_schema.PROCESSLIST "
+                      "WHERE ID = %s", (number,))[0][0]
+
+    db.sql("SET GLOBAL wait_timeout = 1")
+    try:
+        daemon = mcpd(db.conf(), db.files)
+        ((number,),) = daemon.rows("SELECT CONNECTION_ID()")
+    finally:
+        db.sql("SET GLOBAL wait_timeout = DEFAULT")
+    wait_for(lambda: not idle(), "the server to close it")
+    assert daemon.rows("SELECT 1") == [[1]]
+
+
+def test_a_tool_follows_its_table(db, mcpd):
+    daemon, _ = start_with_tools(mcpd, db, f'socket "{db.server.socket}"')
+    assert daemon.call("get")["columns"] == ["i"]
+    db.sql("ALTER TABLE t ADD more INT")
+    assert daemon.call("get")["columns"] == ["i", "more"]
+
+
+def test_a_tool_costs_one_round_trip(db, mcpd):
+    with Relay(db.server) as relay:
+        daemon, _ = start_with_tools(mcpd, db, relay.host)
+        daemon.call("get")
+        assert relay.count(b"/* mcpd tool get */") > 0
+        relay.sent.clear()
+        for _ in range(5):
+            daemon.call("get")
+        ping, execute = 0x0e, 0x17
+        assert [p[4] for p in relay.sent if p[4] != ping] == [execute] * 5
+
+
+def test_reads_spread_and_writes_go_to_the_first(db, mcpd):
+    with Relay(db.server) as first, Relay(db.server) as second:
+        daemon, writer = start_with_tools(mcpd, db, first.host, second.host)
+        for i in range(6):
+            daemon.rows("SELECT 'spread'")
+            writer.call("put", i=i)
+        assert (first.count(b"spread"), second.count(b"spread")) == (3, 3)
+        assert (first.count(b"COMMIT"), second.count(b"COMMIT")) == (6, 0)
+        first.close()
+        assert all(len(daemon.call("get")["rows"]) == 6 for _ in range(4))
+        assert writer.fails("put", i=9).type == "retriable"
+        assert second.count(b"INSERT INTO") == 0
+
+
+def test_write_is_never_run_twice(db, mcpd):
+    with Relay(db.server) as relay:
+        daemon, writer = start_with_tools(mcpd, db, relay.host,
+                                          more="limit time 2")
+        writer.call("put", i=0)
+
+        relay.mark, relay.cut_after = b"START TRANSACTION", 0
+        failure = writer.fails("put", i=1)
+        assert failure.type == "retriable" and "not committed" in failure.message
+
+        relay.mark = b"COMMIT"
+        lost = writer.fails("put", i=2)
+        relay.cut_after = None
+        relay.released.clear()
+        late = writer.fails("put", i=3)
+        for failure in (lost, late):
+            assert "outcome is unknown" in failure.message
+            assert failure.json["retriable"] is False
+            assert failure.json["details"] == {"outcome": "unknown"}
+        assert relay.count(b"COMMIT") == 3
+    assert db.sql("SELECT i FROM t") == ((0,), (2,), (3,))
+    assert [line["outcome"] for line in daemon.audit("result")] == [
+        "ok", "retriable", "unknown", "unknown"]
+
+
+def test_write_that_times_out_is_never_committed(db, mcpd):
+    with Relay(db.server) as relay:
+        _, writer = start_with_tools(mcpd, db, relay.host, more="limit time 1")
+        relay.mark = b"START TRANSACTION"
+        relay.released.clear()
+        failure = writer.fails("put", i=1)
+        assert failure.type == "retriable" and "not committed" in failure.message
+        relay.mark = None
+        relay.released.set()
+        writer.call("put", i=2)
+    assert db.sql("SELECT i FROM t") == ((2,),)
+
+
+def test_server_quota_is_a_rate_limit(db, mcpd):
+    daemon = mcpd(db.conf(), db.files)
+    db.sql(f"ALTER USER {db.reader}@localhost WITH MAX_QUERIES_PER_HOUR 1")
+    assert daemon.fails("query", sql="SELECT 1").type == "rate-limited"

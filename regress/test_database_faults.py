@@ -1,0 +1,152 @@
+"""MySQL killed, frozen or cut off under load: no wrong answer, and recovery."""
+
+import itertools
+import json
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from conftest import Schema
+from harness import Failure, Server, wait_for
+from relay import Relay, conf_by
+
+pytestmark = [pytest.mark.client_library, pytest.mark.threads]
+
+ROWS = 300
+SETUP = f"""CREATE TABLE t (i INT PRIMARY KEY, body TEXT); INSERT INTO t
+    WITH RECURSIVE c AS (SELECT 1 i UNION ALL SELECT i + 1 FROM c
+    WHERE i < {ROWS}) SELECT i, REPEAT('x', 80) FROM c; FLUSH TABLES"""
+READ = "SELECT i + {}, body FROM t ORDER BY i"
+TOOL = f"""tool shifted {{
+    description "Reads every row."
+    allow staff
+    param by integer "What to add"
+    sql "{READ.format(':by')}"
+}}
+"""
+
+
+class Load:
+    """Callers that check every answer, by both protocols, until the exit."""
+
+    def __init__(self, daemon):
+        self.daemon = daemon
+        self.good = 0
+        self.failures = []
+        self.numbers = itertools.count()
+        self.done = threading.Event()
+        self.pool = ThreadPoolExecutor()
+        self.callers = [self.pool.submit(self._call_on) for _ in range(4)]
+
+    def __enter__(self):
+        self.recover()
+        return self
+
+    def __exit__(self, *_):
+        self.done.set()
+        self.pool.shutdown()
+        for caller in self.callers:
+            caller.result()
+        assert {failure.type for failure in self.failures} <= {"retriable"}
+
+    def _call_on(self):
+        while not self.done.wait(0.02):
+            n = next(self.numbers)
+            try:
+                rows = (self.daemon.call("shifted", by=n)["rows"] if n % 2
+                        else self.daemon.rows(READ.format(n)))
+            except Failure as failure:
+                self.failures.append(failure)
+                continue
+            assert rows == [[i + 1 + n, "x" * 80] for i in range(ROWS)]
+            self.good += 1
+
+    def recover(self):
+        goal = self.good + 20
+        wait_for(lambda: self.good >= goal, "right answers")
+
+
+@pytest.fixture(scope="module")
+def victim():
+    server = Server()
+    db = Schema(server)
+    db.sql(SETUP)
+    yield db
+    server.close()
+
+
+def health(daemon):
+    return daemon.http("GET", "/healthz").status
+
+
+def twin_of(db, server):
+    """The same schema and account on another server."""
+    server.sql(f"""DROP DATABASE IF EXISTS {db.name}; CREATE DATABASE {db.name};
+        CREATE USER IF NOT EXISTS {db.reader}@localhost IDENTIFIED BY %s;
+        GRANT SELECT ON {db.name}.* TO {db.reader}@localhost""", (db.password,))
+    server.sql(SETUP, database=db.name)
+    return f'socket "{server.socket}"'
+
+
+def test_killed(victim, server, mcpd):
+    """One daemon has only that server, and one has a replica of it."""
+    own = f'socket "{victim.server.socket}"'
+    alone, idle = (mcpd(victim.conf(TOOL), victim.files) for _ in range(2))
+    paired = mcpd(conf_by(victim, own, twin_of(victim, server), more=TOOL),
+                  victim.files)
+    assert idle.rows("SELECT 1") == [[1]] and health(alone) == 200
+    with Load(alone) as load, Load(paired) as paired_load:
+        victim.server.stop(kill=True)
+        wait_for(lambda: load.failures and health(alone) == 503)
+        paired_load.recover()
+        assert health(paired) == 200
+        victim.server.start()
+        assert idle.rows("SELECT 1") == [[1]]
+        load.recover()
+        wait_for(lambda: health(alone) == 200)
+        wait_for(lambda: paired.rows("SELECT @@port") == [[victim.server.port]])
+    assert paired_load.failures == []
+
+
+def test_frozen(victim, server, mcpd):
+    own = f'socket "{victim.server.socket}"'
+    more = TOOL + "limit time 2\n"
+    alone = mcpd(victim.conf(more), victim.files)
+    paired = mcpd(conf_by(victim, own, twin_of(victim, server), more=more),
+                  victim.files)
+
+    def status():
+        return json.dumps(json.loads(paired.ctl("-j", "status").stdout))
+
+    with Load(alone) as load, Load(paired) as paired_load:
+        victim.server.process.send_signal(signal.SIGSTOP)
+        try:
+            late = mcpd(victim.conf(more), victim.files)
+            assert late.fails("query", sql="SELECT 1").type == "retriable"
+            wait_for(lambda: health(alone) == 503 and "is down" in paired.log())
+            # What waited on the frozen one is cut off, and nothing more goes.
+            wait_for(lambda: '"running": 0' in status())
+            failed = len(paired_load.failures)
+            paired_load.recover()
+            assert len(paired_load.failures) == failed
+        finally:
+            victim.server.process.send_signal(signal.SIGCONT)
+        load.recover()
+    assert load.failures
+    assert max(line["duration_ms"] for line in alone.audit("result")) < 3000
+
+
+def test_cut_off_in_mid_result(db, mcpd):
+    db.sql(SETUP)
+    with Relay(db.server) as relay:
+        daemon = mcpd(conf_by(db, relay.host, more=TOOL), db.files)
+        with Load(daemon) as load:
+            # Every connection that runs a statement is cut within its rows.
+            relay.mark, relay.cut_after = b"", 20000
+            wait_for(lambda: len(load.failures) >= 20)
+            relay.cut_after = None
+            load.recover()
+    assert all("lost" in failure.message or "down" in failure.message
+               for failure in load.failures)
