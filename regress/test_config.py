@@ -156,8 +156,7 @@ def test_an_include_has_its_own_lines_and_folder(check):
     text = f'{head}\tinclude "sub/reader.conf"\n{tail}'
     files = {"sub/reader.conf": '\r\nreader "mcpd" password file "own.pw"'}
     assert check(text, **files).startswith(
-        f"{check.folder}/sub/reader.conf:2: cannot read "
-        f"{check.folder}/sub/own.pw")
+        f"sub/reader.conf:2: cannot read {check.folder}/sub/own.pw")
     files["sub/own.pw"] = "x"
     assert check(text, **files) == "configuration OK\n"
     assert "mcpd.conf:9: " in check(text + "x", **files)
