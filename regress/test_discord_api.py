@@ -133,7 +133,7 @@ def test_https_is_verified(guild_db, tmp_path):
     tls.load_cert_chain(tmp_path / "tls.crt", tmp_path / "tls.key")
     secure = Discord(tls)
     try:
-        secure.url = secure.url.replace("127.0.0.1", "localhost") + "/"
+        secure.url += "/"
         copy = Copy(guild_db.server, guild_db.name, tmp_path, secure)
         assert "certificate" in copy.run(status=1)
         assert secure.requests == []

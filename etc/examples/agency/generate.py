@@ -269,7 +269,7 @@ def only(*targets: int) -> list[Row]:
 
 
 def add_channels(tables: Tables) -> list[tuple[int, list[int]]]:
-    """Adds the channels, and gives those with messages and who talks in each."""
+    """Adds the channels; gives those with messages, and who talks in each."""
     people = [member for member in tables["members"]
               if member["discord_id"] and member["active"]]
     rei, mio, ken = (member["discord_id"] for member in people[:3])
