@@ -92,5 +92,6 @@ main(int argc, char *argv[])
 		puts("configuration OK");
 		return 0;
 	}
-	return run(config, all) == -1;
+	/* Libraries' exit handlers may need more than the sandbox allows. */
+	_exit(run(config, all) == -1);
 }
