@@ -145,6 +145,13 @@ read_field(struct reader *reader, struct span line)
 	if (reader->in_arguments && isblank((unsigned char)line.p[0]))
 		return read_argument(reader, line);
 	reader->in_arguments = false;
+	value = span_trim(value);
+	if (value.len <= 2 &&
+	    (span_starts(value, ">") || span_starts(value, "|"))) {
+		conf_error(reader->conf, reader->where,
+		    "keep this value on one line, after the colon");
+		return false;
+	}
 	if (span_is_nocase(key, "allow"))
 		return read_roles(reader, value);
 	if (span_is_nocase(key, "title") && prompt->title == NULL)
@@ -152,7 +159,7 @@ read_field(struct reader *reader, struct span line)
 	else if (span_is_nocase(key, "description") &&
 	    prompt->description == NULL)
 		prompt->description = scalar(reader, value);
-	else if (span_is_nocase(key, "arguments") && span_trim(value).len == 0)
+	else if (span_is_nocase(key, "arguments") && value.len == 0)
 		reader->in_arguments = true;
 	else {
 		conf_error(reader->conf, reader->where,

@@ -1,8 +1,12 @@
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "conf/scope.h"
+#include "lib/log.h"
 #include "tools/catalog.h"
+
+#define STRAYS_MAX 50
 
 bool
 catalog_init(struct catalog *catalog, struct arena *arena,
@@ -84,6 +88,20 @@ catalog_column(const struct catalog_table *table, const char *name)
 	return NULL;
 }
 
+void
+catalog_stray(const struct catalog *catalog, const struct term *term)
+{
+	static atomic_uint logged;
+
+	/* The same few come up at every call. */
+	if (atomic_load(&logged) < STRAYS_MAX &&
+	    atomic_fetch_add(&logged, 1) < STRAYS_MAX)
+		log_warnx("%s:%d: the dictionary describes %s, which %s cannot "
+			  "read; correct the name or the grant",
+		    term->where.file, term->where.line, term->name,
+		    catalog->account->user);
+}
+
 /* In any case first, so that a name can be looked up that way. */
 static int
 compare_tables(const void *a, const void *b)
@@ -120,8 +138,12 @@ catalog_finish(struct catalog *catalog)
 		    bsearch(term->name, catalog->tables, catalog->count,
 			sizeof(struct catalog_table *), compare_name);
 
-		if (alike != NULL && catalog_shows(catalog, term, NULL))
+		if (!catalog_shows(catalog, term, NULL))
+			continue;
+		if (alike != NULL)
 			(*alike)->term = term;
+		else
+			catalog_stray(catalog, term);
 	}
 }
 

@@ -86,6 +86,9 @@ struct catalog_column *catalog_add_column(
 struct catalog_column *catalog_column(
     const struct catalog_table *, const char *name);
 
+/* Logs an entry that matches nothing in the database, and so is not shown. */
+void catalog_stray(const struct catalog *, const struct term *);
+
 /* Ends the adding of tables: sorts them, and finds their entries. */
 void catalog_finish(struct catalog *);
 

@@ -76,9 +76,8 @@ dataset_read(struct call *call, const struct dataset *set,
 		return -1;
 	status = read_rows(call, set, reader, rows, conn);
 	rows_close(rows);
-	if (status == 0 && warnings != NULL &&
-	    warnings_fetch(warnings, conn) == -1)
-		return call_sql_failed(call, conn, set->statement);
+	if (status == 0 && warnings != NULL)
+		return run_warnings(call, set->statement, conn, warnings);
 	return status;
 }
 

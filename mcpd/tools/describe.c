@@ -236,8 +236,7 @@ write_databases(struct request *request, struct sheet *sheet)
 		jw_object(sheet->out, catalog->database->name);
 		mark = sheet->out->len;
 		if (write_database(request, catalog, &share) == -1) {
-			if (++failed == request->count ||
-			    call->failure.type != FAIL_NONE)
+			if (++failed == request->count || !call_carry_on(call))
 				return -1;
 			buf_truncate(sheet->out, mark);
 			write_clipped(sheet->out, "error",

@@ -24,7 +24,7 @@ read_sources(struct call *call, struct report **tail)
 		tail = &report->next;
 		if (freshness_read(call, feed, &report->fresh) == 0)
 			continue;
-		if (call->failure.type != FAIL_NONE)
+		if (!call_carry_on(call))
 			return -1;
 		report->failure = arena_printf(&call->arena,
 		    "The source %s could not be checked: %s", feed->set.name,

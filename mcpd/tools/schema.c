@@ -285,6 +285,20 @@ drop_hidden_keys(struct catalog_table *table)
 	}
 }
 
+static void
+log_stray_columns(
+    const struct catalog *catalog, const struct catalog_table *table)
+{
+	const struct term *term;
+
+	if (table->term == NULL)
+		return;
+	TAILQ_FOREACH(term, &table->term->columns, entry)
+		if (catalog_shows(catalog, table->term, term) &&
+		    !is_readable(table, term->name))
+			catalog_stray(catalog, term);
+}
+
 int
 schema_read_details(struct call *call, struct catalog *catalog, size_t count)
 {
@@ -323,7 +337,9 @@ schema_read_details(struct call *call, struct catalog *catalog, size_t count)
 	    run_survey(call, catalog, catalog->account, &narrowed_columns,
 		tables, all) == -1)
 		return -1;
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		drop_hidden_keys(tables[i]);
+		log_stray_columns(catalog, tables[i]);
+	}
 	return 0;
 }

@@ -27,13 +27,6 @@ known_run(const struct track *track, int32_t date, int32_t step, int32_t most)
 	return run;
 }
 
-static bool
-is_known_around(const struct track *track, int32_t date, int32_t days)
-{
-	return known_run(track, date, -1, days) == days &&
-	    known_run(track, date, 1, days) == days;
-}
-
 /* Each of these tests gives the reason if it applies, and else NULL. */
 static const char *
 lacks_days(const struct trial *trial)
@@ -138,30 +131,33 @@ verdict_change(const struct series *series, const struct tally *before,
 	return change;
 }
 
-/* NAN unless every day is known. */
+/* From the window that ends on one day to the one that starts on another. */
 static double
-change_around(const struct trial *trial, int32_t date, int32_t days)
+change_between(
+    const struct trial *trial, int32_t end, int32_t start, int32_t days)
 {
-	struct tally before = track_tally(trial->track, date - days, date - 1);
-	struct tally after = track_tally(trial->track, date + 1, date + days);
+	const struct track *track = trial->track;
+	struct tally before = track_tally(track, end - days + 1, end);
+	struct tally after = track_tally(track, start, start + days - 1);
 	struct tally change = verdict_change(trial->series, &before, &after);
 
-	if (!is_known_around(trial->track, date, days))
+	if (known_run(track, end + 1, -1, days) < days ||
+	    known_run(track, start - 1, 1, days) < days)
 		return NAN;
 	return tally_value(trial->series, &change);
 }
 
+/* The day itself stays out, as a launch can make it unlike any other. */
 static const char *
 flips(const struct trial *trial, double change)
 {
 	int32_t date = trial->date, days = trial->days;
 
-	if (change * change_around(trial, date - 1, days) < 0 ||
-	    change * change_around(trial, date + 1, days) < 0 ||
-	    change * change_around(trial, date, days - 1) < 0)
-		return "The change turns the other way when the windows move "
-		       "or "
-		       "shrink by one day, so its sign means nothing.";
+	if (change * change_between(trial, date - 2, date + 1, days) < 0 ||
+	    change * change_between(trial, date - 1, date + 2, days) < 0 ||
+	    change * change_between(trial, date - 1, date + 1, days - 1) < 0)
+		return "The change turns the other way when a window moves by "
+		       "one day, so its sign means nothing.";
 	return NULL;
 }
 
@@ -216,7 +212,8 @@ is_early(const struct trial *trial)
 static enum verdict_kind
 weigh(const struct trial *trial, struct verdict *verdict)
 {
-	double change = change_around(trial, trial->date, trial->days);
+	double change = change_between(
+	    trial, trial->date - 1, trial->date + 1, trial->days);
 	const char **why = &verdict->reason;
 
 	if ((*why = lacks_days(trial)) != NULL ||
