@@ -2,8 +2,10 @@
 
 import json
 import os
+import statistics
 import subprocess
 import tempfile
+import timeit
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Callable
@@ -69,7 +71,7 @@ def right_reply(target: Target, call: Call) -> bytes:
 
 
 def load(target: Target, calls: list[Call], seconds: int,
-         connections: int = CONNECTIONS, close: bool = False) -> Result:
+         close: bool = False) -> Result:
     """Sends the calls in turn.  Any wrong reply is an error."""
     headers = target.headers() | ({"Connection": "close"} if close else {})
     scheme = "https" if target.client.ca else "http"
@@ -78,7 +80,7 @@ def load(target: Target, calls: list[Call], seconds: int,
         replies.flush()
         before = target.cpu_seconds()
         printed = subprocess.run(
-            ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=30s",
+            ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout=30s",
              "-s", str(Path(__file__).with_name("load.lua")),
              f"{scheme}://127.0.0.1:{target.client.port}/mcp", "--",
              replies.name, *(f"{k}: {v}" for k, v in headers.items())],
@@ -94,6 +96,11 @@ def load(target: Target, calls: list[Call], seconds: int,
 def median(measure: Callable[[], Result], runs: int = 3) -> Result:
     return sorted((measure() for _ in range(runs)),
                   key=lambda result: result.per_second)[runs // 2]
+
+
+def milliseconds(action: Callable[[], object], runs: int = 9) -> float:
+    """The median time that it takes."""
+    return statistics.median(timeit.repeat(action, number=1, repeat=runs)) * 1e3
 
 
 def print_row(*cells: str | float) -> None:

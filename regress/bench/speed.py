@@ -6,7 +6,8 @@ import subprocess
 import films
 import peers
 from harness import OBJ, Server
-from load import CONNECTIONS, Target, load, median, print_head, print_row
+from load import (CONNECTIONS, Target, load, median, milliseconds, print_head,
+                  print_row, right_reply)
 
 SECONDS = 4
 
@@ -26,10 +27,10 @@ def measure(target: Target, query_tool: str) -> None:
     large = median(lambda: load(target, hundred, SECONDS))
     memory = target.memory_mb()
     query = median(lambda: load(target, free, SECONDS))
-    fresh = load(target, one, SECONDS, connections=1, close=True)
+    fresh = milliseconds(lambda: right_reply(target, one[0]), 201)
     print_row(target.name, small.per_second, large.per_second, small.cpu_us,
               large.cpu_us, small.p99_ms, large.p99_ms, query.per_second,
-              f"{1000 / fresh.per_second:.2f}", memory)
+              fresh, memory)
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """A plain MCP client over HTTP, with exact numbers."""
 
+import functools
 import http.client
 import json
 import ssl
@@ -13,6 +14,11 @@ from typing import Any, Optional
 def parse(text: str | bytes) -> Any:
     """JSON, with fractions as Decimal so that no digit is lost."""
     return json.loads(text, parse_float=Decimal)
+
+
+@functools.cache
+def trusting(ca: Path) -> ssl.SSLContext:
+    return ssl.create_default_context(cafile=ca)
 
 
 @dataclass
@@ -53,7 +59,7 @@ class Client:
             return http.client.HTTPConnection(self.host, self.port, **options)
         return http.client.HTTPSConnection(
             self.host, self.port, **options,
-            context=ssl.create_default_context(cafile=self.ca))
+            context=trusting(self.ca))
 
     def http(self, method: str, path: str, body: str | bytes | None = None,
              headers: Optional[dict[str, str]] = None) -> Reply:
