@@ -45,10 +45,11 @@ class Relay:
         with contextlib.suppress(OSError):
             while True:
                 client = self.listener.accept()[0]
-                client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                server = socket.socket(socket.AF_UNIX)
+                server = socket.create_connection(
+                    ("127.0.0.1", self.server.port))
                 self.sockets += [client, server]
-                server.connect(str(self.server.socket))
+                for each in (client, server):
+                    each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 marked = threading.Event()
                 for pump in (self._ask, self._answer):
                     threading.Thread(target=pump, daemon=True,

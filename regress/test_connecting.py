@@ -156,6 +156,31 @@ def test_a_tool_costs_one_round_trip(db, mcpd):
         assert [p[4] for p in relay.sent if p[4] != ping] == [execute] * 5
 
 
+def test_statement_over_views_is_right_every_time(db, mcpd):
+    """MariaDB 10.11 gets all but the first execution of this one wrong."""
+    db.sql("""CREATE TABLE site (id INT PRIMARY KEY);
+        INSERT INTO site VALUES (1), (2);
+        CREATE TABLE visit (site INT, day INT, PRIMARY KEY (site, day));
+        INSERT INTO visit VALUES (1, 1), (1, 2), (2, 1), (2, 3);
+        CREATE VIEW latest AS SELECT id,
+            (SELECT MAX(day) FROM visit v WHERE v.site = s.id) last FROM site s;
+        CREATE VIEW span AS SELECT id, last - 1 first, last FROM latest;
+        CREATE VIEW recent AS SELECT site, COUNT(*) n FROM span JOIN visit
+            ON site = id AND day BETWEEN first AND last GROUP BY site""")
+    daemon = mcpd(db.conf("""tool recent {
+        description "Counts."
+        allow staff
+        param site integer "Which"
+        sql "SELECT n FROM recent WHERE site = :site"
+    }"""), db.files)
+    for _ in range(2):
+        assert [daemon.call("recent", site=site)["rows"]
+                for site in (2, 2, 1, 2)] == [[[1]], [[1]], [[2]], [[1]]]
+        db.sql("RENAME TABLE recent TO away")
+        assert daemon.fails("recent", site=1).type == "server-error"
+        db.sql("RENAME TABLE away TO recent")
+
+
 def test_reads_spread_and_writes_go_to_the_first(db, mcpd):
     with Relay(db.server) as first, Relay(db.server) as second:
         daemon, writer = start_with_tools(mcpd, db, first.host, second.host)
