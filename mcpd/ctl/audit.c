@@ -184,27 +184,48 @@ show_unfinished(void)
 	map_clear(&open_by_id, NULL);
 }
 
+/* False if the text is not a record. */
+static bool
+take_text(const char *text)
+{
+	json_t *line = json_loads(text, JSON_ALLOW_NUL, NULL);
+	int64_t us;
+	bool good = parse_utc(field(line, "time"), &us);
+
+	if (good)
+		take_line(line, us);
+	json_decref(line);
+	return good;
+}
+
+/* A whole record may follow on one that a full disk cut short. */
+static void
+salvage(const char *text)
+{
+	const char *last = NULL;
+
+	/* No string holds this, since it would have its quotes escaped. */
+	while ((text = strstr(text + 1, "{\"time\":")) != NULL)
+		last = text;
+	if (last != NULL)
+		take_text(last);
+}
+
 static void
 read_file(const char *path)
 {
 	FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "r");
 	size_t room = 0, damaged = 0;
 	char *text = NULL;
-	ssize_t len;
-	int64_t us;
 
 	if (file == NULL)
 		err(1, "%s", path);
-	while ((len = getline(&text, &room, file)) != -1) {
-		json_t *line =
-		    json_loadb(text, (size_t)len, JSON_ALLOW_NUL, NULL);
-
-		if (parse_utc(field(line, "time"), &us))
-			take_line(line, us);
-		else if (span_trim((struct span){ text, (size_t)len }).len > 0)
+	while (getline(&text, &room, file) != -1)
+		if (text[0] != '\n' && !take_text(text)) {
 			damaged++;
-		json_decref(line);
-	}
+			if (text[0] != '\0')
+				salvage(text);
+		}
 	if (ferror(file) || fclose(file) == EOF)
 		err(1, "%s", path);
 	if (damaged > 0)

@@ -12,6 +12,7 @@
 #include "lib/jsonw.h"
 #include "lib/log.h"
 #include "lib/pack.h"
+#include "parent/auditfile.h"
 #include "parent/generation.h"
 #include "parent/listeners.h"
 #include "parent/state.h"
@@ -369,7 +370,7 @@ launch(struct generation *gen, const struct setup *setup)
 	    state_prepare_store(setup, &gen->failure) == -1)
 		return -1;
 	if (audit != NULL &&
-	    (audit_fd = state_open_audit(audit, &gen->audit, &gen->failure)) ==
+	    (audit_fd = auditfile_open(audit, &gen->audit, &gen->failure)) ==
 		-1)
 		return -1;
 	result = populate(gen, setup, audit_fd);

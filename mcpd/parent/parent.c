@@ -16,6 +16,7 @@
 #include "lib/log.h"
 #include "lib/sandbox.h"
 #include "lib/watch.h"
+#include "parent/auditfile.h"
 #include "parent/control.h"
 #include "parent/generation.h"
 #include "parent/listeners.h"
@@ -159,6 +160,10 @@ adopt_trial(const struct generation *gen)
 	parent.trial = NULL;
 	listeners_keep(parent.good->conf);
 
+	/* Whatever was wrong, the operator has now seen to it. */
+	parent.want_renewal = false;
+	parent.backoff_us = 0;
+
 	jw_object(&json, NULL);
 	jw_uint(&json, "generation", gen->number);
 	jw_object_end(&json);
@@ -239,7 +244,7 @@ on_watch(evutil_socket_t fd UNUSED, short what UNUSED, void *arg UNUSED)
 	if (gen == NULL || parent.starting != NULL || parent.want_renewal)
 		return;
 	audit = parent.good->conf->audit;
-	if (audit != NULL && state_audit_moved(audit, &gen->audit))
+	if (audit != NULL && !auditfile_check(audit, &gen->audit))
 		path = audit;
 	for (size_t i = 0; i < PROCS && path == NULL; i++)
 		path = watch_changed(buf_span(&gen->processes[i].watched));

@@ -121,33 +121,3 @@ state_prepare_store(const struct setup *setup, struct buf *errors)
 	closedir(folder);
 	return result;
 }
-
-int
-state_open_audit(const char *path, struct stat *opened, struct buf *errors)
-{
-	int fd = -1;
-
-	/* O_NONBLOCK is only so that a FIFO with no reader fails at once. */
-	if (make_parents(path) == 0)
-		fd = open(path,
-		    O_WRONLY | O_APPEND | O_CREAT | O_NOCTTY | O_NONBLOCK |
-			O_CLOEXEC,
-		    0600);
-	if (fd != -1 && fcntl(fd, F_SETFL, O_APPEND) == 0 &&
-	    fstat(fd, opened) == 0)
-		return fd;
-	setup_error(errors, "cannot open the audit file %s", path);
-	if (fd != -1)
-		close(fd);
-	return -1;
-}
-
-bool
-state_audit_moved(const char *path, const struct stat *opened)
-{
-	struct stat now;
-
-	if (stat(path, &now) == -1)
-		return errno == ENOENT;
-	return now.st_dev != opened->st_dev || now.st_ino != opened->st_ino;
-}

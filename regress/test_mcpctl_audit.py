@@ -1,0 +1,117 @@
+"""mcpctl audit: filters and the summary."""
+
+import json
+from datetime import datetime, timedelta, timezone
+
+import pytest
+
+from harness import Daemon
+
+CONF = """role staff
+database shop {
+\tsocket "/nonexistent"
+\treader "mcpd"
+}
+"""
+HOUR_AGO = (datetime.now(timezone.utc)
+            - timedelta(hours=1)).strftime("%Y-%m-%dT%H:%M:%S.000Z")
+
+
+def call(id, time, caller, tool, arguments, outcome="ok", ms=1.0):
+    first = {"time": time, "event": "call", "id": id, "caller": caller,
+             "role": "staff", "tool": tool, "arguments": json.dumps(arguments)}
+    last = {"event": "result", "outcome": outcome, "duration_ms": ms, "rows": 1}
+    return [first, first | last] if outcome else [first]
+
+
+LINES = [
+    *call("a", "2020-01-30T23:59:59.999Z", "mio", "query",
+          {"sql": "SELECT * FROM t WHERE id = 1 AND s='x'"}, ms=10)[1:],
+    *call("b", "2020-01-31T00:00:00.000Z", "ren", "query",
+          {"sql": "SELECT *  FROM t\nWHERE id = 22 AND s='y' # why"}, ms=1500),
+    *call("c", "2020-01-31T09:00:00.000Z", "ren", "sales", {"day": 1}, None),
+    *call("d", "2020-01-31T09:30:00.000Z", "mio", "sales", {"day": "\x9b2J"},
+          "validation-failed", 0.5),
+    {"time": "2020-02-01T00:00:00.000Z", "event": "strangers", "id": "e",
+     "reason": "no credential", "count": 3, "addresses": ["127.0.0.9"]},
+    *call("f", HOUR_AGO, "mio\x1b[2J", "query", {"sql": "SELECT 2"}, ms=20),
+]
+
+
+@pytest.fixture(scope="module")
+def site():
+    text = "".join(json.dumps(line) + "\n" for line in LINES)
+    daemon = Daemon(CONF, {
+        # The first record follows on one that a full disk cut short.
+        "audit.log": 'junk\n\n{"time":"2020-01-' + text})
+    yield daemon
+    daemon.close()
+
+
+@pytest.mark.parametrize("options, ids", [
+    ([], "abdefc"),
+    (["-p", "Mio"], "ad"),
+    (["-p", "mi"], ""),
+    (["-t", "sales"], "dc"),
+    (["-p", "ren", "-t", "query"], "b"),
+    (["-s", "2020-01-31", "-u", "2020-01-31T09:30"], "bc"),
+    (["-s", "12h"], "f"),
+    (["-s", "30m"], ""),
+    (["-u", "1d", "-s", "2020-02-01T00:00:00Z"], "e"),
+])
+def test_filters(site, options, ids):
+    done = site.ctl("-j", "audit", *options)
+    assert "".join(line["id"] for line in json.loads(done.stdout)) == ids
+    assert done.returncode == 0 and "not audit records: 2" in done.stderr
+
+
+def test_the_list_is_safe_for_a_terminal(site):
+    lines = site.ctl("audit").stdout.splitlines()
+    assert all(line.isprintable() for line in lines) and len(lines) == 7
+    assert lines[5].split()[1] == "mio\\x1b[2J"
+    assert lines[6].index("unfinished") == lines[0].index("OUTCOME")
+
+
+def test_summary(site):
+    summary = json.loads(site.ctl("-j", "audit", "-S").stdout)
+    shape = "SELECT * FROM t WHERE id = ? AND s=?"
+    assert summary["tools"] == [
+        {"tool": "query", "calls": 3, "failed": 0, "slow": 1,
+         "median_ms": 20, "p95_ms": 1500, "max_ms": 1500},
+        {"tool": "sales", "calls": 2, "failed": 2, "slow": 0,
+         "median_ms": 0, "p95_ms": 0.5, "max_ms": 0.5}]
+    assert [(t["tool"], t["problem"], t["shape"])
+            for t in summary["troubles"]] == [
+        ("query", "slow", shape), ("sales", "unfinished", '"day"'),
+        ("sales", "validation-failed", '"day"')]
+    assert [(r["shape"], r["calls"]) for r in summary["repeated"]] == [
+        (shape, 2)]
+    assert shape in site.ctl("audit", "-S").stdout
+    assert json.loads(site.ctl("-j", "audit", "-S", "-m", "10").stdout)[
+        "tools"][0]["slow"] == 3
+
+
+def test_a_long_log_from_standard_input(site):
+    text = "".join(json.dumps(call(str(n), HOUR_AGO, "mio", "t", {})[1]) + "\n"
+                   for n in range(2500))
+    lines = site.ctl("audit", "-", input=text).stdout.splitlines()
+    assert sum(line.startswith(HOUR_AGO) for line in lines) == 2500
+
+
+@pytest.mark.parametrize("options, expected", [
+    (["-s", "yesterday"], "2026-01-31"), (["-s", "2020-02-30"], "2026-01-31"),
+    (["-m", "x"], "milliseconds"), (["/nonexistent"], "No such file")])
+def test_bad_options(site, options, expected):
+    done = site.ctl("audit", *options)
+    assert done.returncode == 1 and expected in done.stderr
+
+
+def test_it_reads_what_the_daemon_writes(mcpd, db):
+    daemon = mcpd(db.conf(), db.files)
+    for number in 1, 2:
+        daemon.rows(f"SELECT {number}")
+    daemon.fails("query", sql="SELECT nothing")
+    summary = json.loads(daemon.ctl(
+        "-j", "audit", "-S", "-s", "1h", "-p", "127.0.0.1").stdout)
+    assert [(t["calls"], t["failed"]) for t in summary["tools"]] == [(3, 1)]
+    assert [r["shape"] for r in summary["repeated"]] == ["SELECT ?"]
