@@ -77,7 +77,10 @@ def error_of(reply):
 
 
 def status_of(daemon, token):
-    return daemon.client(token=token).post(PING).status
+    """200 only if the token got a result."""
+    reply = daemon.client(token=token).post(PING)
+    assert reply.status != 200 or "result" in reply.json, reply.body
+    return reply.status
 
 
 def person_of(daemon, token):

@@ -6,8 +6,8 @@ import itertools
 import pytest
 
 from harness import wait_for
-from oauth import (OWNER, REDIRECT, App, error_of, files, pair, register, site,
-                   status_of, store, words)
+from oauth import (HASH, OWNER, REDIRECT, App, error_of, files, pair,
+                   register, site, status_of, store, words)
 from provider import Provider
 
 WEB = "https://chat.example/callback"
@@ -220,7 +220,7 @@ def test_the_page_escapes_and_cannot_be_framed(daemon):
     assert reply.headers["X-Frame-Options"] == "DENY"
 
 
-def test_the_page_says_what_each_role_can_do(mcpd, db):
+def test_the_page_says_what_each_role_can_do(mcpd):
     daemon = mcpd(f"""
         url "http://127.0.0.1:$port"
         role boss
@@ -241,14 +241,18 @@ def test_the_page_says_what_each_role_can_do(mcpd, db):
             write destructive
             sql "DELETE FROM notes"
         }}
-        """ + db.block("""query allow boss
-        writer "w" password file "reader.pw"
-        query allow manager as "m" password file "reader.pw" {
-            see sales except margin
-        }"""), files(db))
+        database shop {{
+            socket "absent"
+            reader "r"
+            writer "w" password file "w.pw"
+            query allow boss
+            query allow manager as "m" password file "m.pw" {{
+                see sales except margin
+            }}
+        }}""", {"owner.hash": HASH, "w.pw": "w", "m.pw": "m"})
     text = words(App(daemon).consent())
     boss, clerk, manager = text.split(" As ")[1:]
-    assert f"Anything in the {db.name} database" in boss
+    assert "Anything in the shop database" in boss
     assert "Delete or overwrite records, with erase." in boss
     assert "look up: stock. Change Nothing." in clerk
     assert "Cannot Add, change or delete any data. Write its own" in clerk

@@ -102,6 +102,6 @@ def test_without_the_keys_no_one_is_let_in_or_signed_out(start, provider, mint):
     daemon = start()
     provider.documents["/keys"] = 500
     try:
-        assert status_of(daemon, mint()) == 503
+        assert daemon.client(token=mint()).fails("whoami").type == "retriable"
     finally:
         del provider.documents["/keys"]

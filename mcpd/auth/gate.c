@@ -51,7 +51,7 @@ refuse_stranger(uint64_t id, const struct msg_request *request, const char *why)
 }
 
 static void
-refuse_unchecked(uint64_t id, const struct msg_request *request,
+record_unchecked(uint64_t id, const struct msg_request *request,
     const struct identity *identity)
 {
 	struct msg_call call = { request->ask,
@@ -59,19 +59,23 @@ refuse_unchecked(uint64_t id, const struct msg_request *request,
 		    .role = "",
 		    .address = request->address,
 		    .door = identity->door } };
-	struct failure failure = { 0 };
 
-	/* The token is a real one, so net may read on, to a call to refuse. */
-	if (request->ask.method == MCP_ADMIT && identity->name[0] != '\0') {
-		reply(id, REPLY_ADMITTED);
-		return;
-	}
 	auth_tally(TALLY_UNCHECKED);
 	if (identity->name[0] == '\0')
 		audit_stranger("token not checked", &request->address);
 	else
 		audit_refusal(id, &call, failure_names[FAIL_RETRIABLE]);
+}
 
+static void
+refuse_unchecked(uint64_t id, const struct msg_request *request,
+    const struct identity *identity)
+{
+	struct failure failure = { 0 };
+
+	/* net goes on from MCP_ADMIT to the call, which is the one to record. */
+	if (request->ask.method != MCP_ADMIT)
+		record_unchecked(id, request, identity);
 	if (request->ask.method != MCP_TOOLS_CALL) {
 		mcp_error(&json, RPC_INTERNAL_ERROR, UNCHECKED_MESSAGE);
 		reply(id, REPLY_ERROR);

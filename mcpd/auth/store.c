@@ -1,3 +1,5 @@
+#include <sys/stat.h>
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -189,6 +191,7 @@ store_init(void)
 	if (sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0) != SQLITE_OK ||
 	    sqlite3_initialize() != SQLITE_OK || !sqlite3_threadsafe())
 		child_fail("SQLite cannot start, or was built without threads");
+	umask(077);
 	thread = worker_new();
 	sandbox_allow_store(auth.conf->store_folder);
 }
@@ -288,7 +291,7 @@ examine(void)
 	row = store_first(&writer, "PRAGMA quick_check(1)", NULL);
 	must_work(&writer);
 	if (strcmp(store_text(row, 0), "ok") != 0)
-		refuse_damaged(store_text(row, 0));
+		refuse_damaged("it fails SQLite's quick_check");
 	sqlite3_reset(row);
 
 	row = store_first(&writer, "SELECT value FROM keys", NULL);
