@@ -73,7 +73,8 @@ refuse_unchecked(uint64_t id, const struct msg_request *request,
 {
 	struct failure failure = { 0 };
 
-	/* net goes on from MCP_ADMIT to the call, which is the one to record. */
+	/* net goes on from MCP_ADMIT to the call, which is the one to record.
+	 */
 	if (request->ask.method != MCP_ADMIT)
 		record_unchecked(id, request, identity);
 	if (request->ask.method != MCP_TOOLS_CALL) {
@@ -203,7 +204,8 @@ decide(uint64_t id, const struct msg_request *request, struct waiter *waiter,
 	case VERDICT_WAIT:
 		if (!wait_failed)
 			return false;
-		/* FALLTHROUGH */
+		refuse_unchecked(id, request, &identity);
+		break;
 	case VERDICT_UNCHECKED:
 		refuse_unchecked(id, request, &identity);
 		break;

@@ -10,20 +10,21 @@
 #include "lib/crypto.h"
 
 /* Keys that no one has the other half of. */
-static const char keys[] = "{\"keys\":["
-			   "{\"kty\":\"RSA\",\"kid\":\"one\",\"n\":\"zYs43-EZ4K6Df3"
-"uhgqMqYsI-qPDuIWOQ7nKUTjwiOWg4Y-yYznrAFD4NKj"
-"37D28Mmz0Tbv00YQsrsTtcYVgJkWOXYrJiBRZjdlylNS"
-"l64tMfjIxHLQr0yEdkEQzp8r067NAdli5-uoua0_STss"
-"V_L439C4wGKlQFQKTKzCb90fyk3ivPxyMeNdll0r4I3j"
-"2vq9CNc9hKkvRHMYpA2F6TVkb_ZcP9P97N9GBWilTqMx"
-"nYw_sG_HQsLArq8kYCFYvD5mxewRdIaDksl10ec9hT8L"
-"DEU11cOfw2x0vblE8ES5ibWwFV_F1_kk5ziRtu9zdMye"
-"1vD6JVuATJjMRiSgogxw\",\"e\":\"AQAB\"},{\"kty\":\"EC"
-"\",\"kid\":\"two\",\"crv\":\"P-256\",\"x\":\"gbnmPwFD2o7"
-"U3n3lz-qM0deNEDRA_xUxmbbXCOo1x_k\",\"y\":\"azcRH"
-"Bgz1aW7k7Suo7dctKUInnJM2l9BEiIBFvaF5Wc\"}"
-			   "]}";
+static const char keys[] =
+    "{\"keys\":["
+    "{\"kty\":\"RSA\",\"kid\":\"one\",\"n\":\"zYs43-EZ4K6Df3"
+    "uhgqMqYsI-qPDuIWOQ7nKUTjwiOWg4Y-yYznrAFD4NKj"
+    "37D28Mmz0Tbv00YQsrsTtcYVgJkWOXYrJiBRZjdlylNS"
+    "l64tMfjIxHLQr0yEdkEQzp8r067NAdli5-uoua0_STss"
+    "V_L439C4wGKlQFQKTKzCb90fyk3ivPxyMeNdll0r4I3j"
+    "2vq9CNc9hKkvRHMYpA2F6TVkb_ZcP9P97N9GBWilTqMx"
+    "nYw_sG_HQsLArq8kYCFYvD5mxewRdIaDksl10ec9hT8L"
+    "DEU11cOfw2x0vblE8ES5ibWwFV_F1_kk5ziRtu9zdMye"
+    "1vD6JVuATJjMRiSgogxw\",\"e\":\"AQAB\"},{\"kty\":\"EC"
+    "\",\"kid\":\"two\",\"crv\":\"P-256\",\"x\":\"gbnmPwFD2o7"
+    "U3n3lz-qM0deNEDRA_xUxmbbXCOo1x_k\",\"y\":\"azcRH"
+    "Bgz1aW7k7Suo7dctKUInnJM2l9BEiIBFvaF5Wc\"}"
+    "]}";
 
 static void
 check_claims(const json_t *claims)
@@ -37,7 +38,8 @@ check_claims(const json_t *claims)
 	TAILQ_INIT(&oidc.domains);
 	TAILQ_INSERT_TAIL(&oidc.domains, &domain, entry);
 	if ((claims_of_id_token(claims, &oidc, "n", 1000, &subject) != NULL &&
-		claims_of_access_token(claims, &oidc, 1000, &subject) != NULL) ||
+		claims_of_access_token(claims, &oidc, 1000, &subject) !=
+		    NULL) ||
 	    claims_of_person(claims, &oidc, &subject) != NULL)
 		return;
 	REQUIRE(subject.id[0] != '\0' && subject.issued >= 0);

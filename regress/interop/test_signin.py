@@ -26,8 +26,7 @@ def test_claude_code_logs_in_calls_refreshes_and_logs_out(mcpd, db):
     claude = Claude(daemon.ca)
     claude.add("shop", f"{daemon.url}/mcp")
     with claude.terminal("mcp", "login", "shop", "--no-browser") as terminal:
-        link = terminal.expect(r"(https://\S+/oauth/authorize\?[\w%&=+.~*-]+)"
-                               r"[^\w%&=+.~*-]")[1]
+        link = terminal.expect(r"(https://[!-~]+)[^!-~]")[1]
         urllib.request.urlopen(approve(daemon, link)).close()
         terminal.expect("Authenticated")
     assert json.loads(claude.call("shop", "whoami"))["rows"] == [["owner"]]

@@ -32,8 +32,8 @@ one_spelling(void)
 {
 	static const char *const not_url[] = { "Z", "Zh", "Zm9", "Zg==", "+/8",
 		"Zm 9v", "Zm9vA" };
-	static const char *const not_standard[] = { "Zg", "Zg=", "Z===", "====",
-		"-_8=", "Z=g=" };
+	static const char *const not_standard[] = { "Zg",
+		"Zg=", "Z===", "====", "-_8=", "Z=g=" };
 	struct buf out = { 0 };
 
 	base64url_encode(&out, SPAN("\xfb\xff"));

@@ -1,4 +1,5 @@
-/* How long auth trusts db's word on a member, on a clock that this test sets. */
+/* How long auth trusts db's word on a member, on a clock that this test sets.
+ */
 #include <sys/socket.h>
 
 #include <stdio.h>
