@@ -64,7 +64,7 @@ oidc_signin(struct web *web)
 	if (domain != NULL && !domain->by_address)
 		form_add(&query, "hd",
 		    TAILQ_NEXT(domain, entry) == NULL ? domain->name : "*");
-	web_redirect(web, provider->authorization, &query);
+	web_redirect(web, provider->endpoints.authorization, &query);
 	buf_free(&query);
 }
 
@@ -163,13 +163,13 @@ ask_userinfo(struct web *web)
 
 	if (provider == NULL)
 		return;
-	if (provider->userinfo == NULL || token == NULL ||
+	if (provider->endpoints.userinfo == NULL || token == NULL ||
 	    strpbrk(token, "\r\n") != NULL) {
 		refuse(web, claims_odd_address);
 		return;
 	}
 	ask_provider(web, provider,
-	    (struct fetch_request){ .url = provider->userinfo,
+	    (struct fetch_request){ .url = provider->endpoints.userinfo,
 		.headers = arena_printf(
 		    &web->arena, "Authorization: Bearer %s\r\n", token) },
 	    take_userinfo);
@@ -244,7 +244,7 @@ add_credentials(
 	const struct oidc *oidc = auth.signin->oidc;
 	struct buf pair = { 0 };
 
-	if (oidc->secret == NULL || provider->secret_in_body) {
+	if (oidc->secret == NULL || provider->endpoints.secret_in_body) {
 		form_add(form, "client_id", oidc->client);
 		if (oidc->secret != NULL)
 			form_add(form, "client_secret",
@@ -280,8 +280,8 @@ redeem_code(struct web *web)
 	    ticket_secret(web, attempt->ticket, "verifier"));
 	add_credentials(provider, &headers, &form);
 	ask_provider(web, provider,
-	    (struct fetch_request){
-		"POST", provider->token, buf_str(&headers), buf_span(&form) },
+	    (struct fetch_request){ "POST", provider->endpoints.token,
+		buf_str(&headers), buf_span(&form) },
 	    take_tokens);
 	buf_wipe(&headers);
 	buf_wipe(&form);

@@ -1,74 +1,25 @@
-#include <string.h>
-
 #include "auth/auth.h"
 #include "auth/provider.h"
 #include "lib/sandbox.h"
-#include "lib/url.h"
-
-#define HTTPS_PORT 443
 
 static struct provider provider;
 static struct remote discovery, key_set;
 static json_t *document; /* which provider points into */
 static struct jwks *keys;
-static struct buf discovery_url, keys_url;
-
-/* The sandbox lets auth connect to just these ports. */
-static bool
-reachable(const char *text)
-{
-	struct url url, issuer;
-
-	return text != NULL && url_parse(&url, span_of(text)) &&
-	    url_parse(&issuer, span_of(auth.signin->oidc->issuer)) &&
-	    (url.https || !issuer.https) &&
-	    (url.port == issuer.port || url.port == HTTPS_PORT);
-}
-
-static bool
-browsable(const char *text)
-{
-	struct url url;
-
-	return text != NULL && url_parse(&url, span_of(text)) &&
-	    url.fragment.p == NULL &&
-	    (url.https || url_host_is_loopback(url.host));
-}
+static struct buf discovery_url;
 
 static const char *
 take_discovery(UNUSED struct remote *remote, json_t *json)
 {
-	const struct oidc *oidc = auth.signin->oidc;
-	const json_t *methods =
-	    json_object_get(json, "token_endpoint_auth_methods_supported");
-	const char *issuer = json_text(json, "issuer");
-	const char *jwks_uri = json_text(json, "jwks_uri");
-	struct provider found = { .fetcher = provider.fetcher,
-		.authorization = json_text(json, "authorization_endpoint"),
-		.token = json_text(json, "token_endpoint"),
-		.userinfo = json_text(json, "userinfo_endpoint"),
-		.secret_in_body = json_holds(methods, "client_secret_post") &&
-		    !json_holds(methods, "client_secret_basic") };
+	struct discovery found;
+	const char *fault = discovery_read(&found, auth.signin->oidc, json);
 
-	if (issuer == NULL || strcmp(issuer, oidc->issuer) != 0)
-		return "its issuer is not the config's; the two must match "
-		       "exactly, even in a last slash";
-	if (!reachable(jwks_uri))
-		return "jwks_uri must be https, on port 443 or the issuer's";
-	if (oidc->client != NULL && !reachable(found.token))
-		return "token_endpoint must be https, on port 443 or the "
-		       "issuer's";
-	if (oidc->client != NULL && !browsable(found.authorization))
-		return "authorization_endpoint must be https";
-	if (!reachable(found.userinfo))
-		found.userinfo = NULL;
-
+	if (fault != NULL)
+		return fault;
 	json_decref(document);
 	document = json_incref(json);
-	provider = found;
-	buf_truncate(&keys_url, 0);
-	buf_adds(&keys_url, jwks_uri);
-	key_set.url = buf_str(&keys_url);
+	provider.endpoints = found;
+	key_set.url = found.keys;
 	return NULL;
 }
 
@@ -87,14 +38,10 @@ void
 provider_init(void)
 {
 	const struct oidc *oidc = auth.signin->oidc;
-	struct span issuer = span_of(oidc->issuer);
 
-	if (issuer.p[issuer.len - 1] == '/')
-		issuer.len--;
-	buf_printf(&discovery_url, "%.*s/.well-known/openid-configuration",
-	    SPAN_ARG(issuer));
+	discovery_address(&discovery_url, oidc);
 	provider.fetcher = remote_fetcher(oidc->issuer, oidc->ca);
-	sandbox_allow_port(HTTPS_PORT);
+	sandbox_allow_port(DISCOVERY_PORT);
 	discovery = (struct remote){ buf_str(&discovery_url), provider.fetcher,
 		take_discovery };
 	key_set = (struct remote){ NULL, provider.fetcher, take_keys };

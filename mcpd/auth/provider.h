@@ -2,16 +2,14 @@
 #ifndef AUTH_PROVIDER_H
 #define AUTH_PROVIDER_H
 
+#include "auth/discovery.h"
 #include "auth/jwt.h"
 #include "auth/remote.h"
 
 /* Good until the loop next runs. */
 struct provider {
 	struct fetcher *fetcher;
-	const char *authorization; /* its endpoints */
-	const char *token;
-	const char *userinfo; /* or NULL */
-	bool secret_in_body;  /* it does not take HTTP Basic */
+	struct discovery endpoints;
 };
 
 /* Before the sandbox. */

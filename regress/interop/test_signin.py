@@ -90,13 +90,13 @@ def test_the_sdk_signs_in_through_chromium(both, who):
 def test_both_conformance_scenarios(mcpd, db, tmp_path):
     daemon = mcpd(site(db, OWNER + """
         oauth {
-            client "suite" secret file "a.secret" redirect "http://127.0.0.1/callback"
+            client "suite" redirect "http://127.0.0.1/callback"
             document "https://localhost/never-fetched.json"
-        }"""), files(db, a_secret="s3cret"))
+        }"""), files(db))
     output = tmp_path / "output"
     with open(output, "w") as file, subprocess.Popen(
             [NODE, MODULES / ".bin/conformance", "authorization", "--url",
-             daemon.url, "--client-id", "suite", "--client-secret", "s3cret",
+             daemon.url, "--client-id", "suite",
              "--port", str(free_port()), "--output-dir", tmp_path],
             env=environment(), stdout=file, stderr=file) as suite:
         try:
