@@ -72,6 +72,7 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(body)
+        self.connection.setsockopt(socket.SOL_TCP, socket.TCP_CORK, 0)
 
     def handle(self):
         try:
@@ -106,6 +107,8 @@ class Discord(Guild):
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.server.mock = self
         if tls:
+            # Session tickets and the first reply then come in one segment.
+            self.server.socket.setsockopt(socket.SOL_TCP, socket.TCP_CORK, 1)
             self.server.socket = tls.wrap_socket(self.server.socket,
                                                  server_side=True)
         self.port = self.server.server_address[1]

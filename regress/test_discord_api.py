@@ -140,6 +140,7 @@ def test_https_is_verified(guild_db, tmp_path):
         copy.configure(f'ca "{ca}"')
         copy.run()
         assert copy.sql("SELECT name FROM discord_guild") == (("Mock",),)
+        assert secure.count("v10/users/@me") == 1
     finally:
         secure.close()
 
