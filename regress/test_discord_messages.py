@@ -54,13 +54,14 @@ def test_what_a_message_keeps(copy, discord):
     assert rows == (
         (first, FIRST, stranger, None, "猫 '\\\" 🌸\n?", None, None),
         (reply, FIRST, OWNER, first, "yes", None, "2030-01-02 03:04:05"),
-        (rich, FIRST, hook, None, "", "file: a.png\nfile: b.pdf\nsticker: wave"
-         "\nembed: News Sold out\nforwarded: as I said\npoll: When?", None))
+        (rich, FIRST, hook, None, "",
+         "webhook: user79\nfile: a.png\nfile: b.pdf\nsticker: wave\n"
+         "embed: News Sold out\nforwarded: as I said\npoll: When?", None))
     for id, sent_at in copy.sql("SELECT id, sent_at FROM messages"):
         assert sent_at == time_of(id).replace(microsecond=0, tzinfo=None)
     assert copy.sql("SELECT id, name, bot FROM discord_users WHERE NOT in_guild"
                     " ORDER BY id") == ((stranger, "user78", 0),
-                                        (hook, "user79", 1))
+                                        (hook, "webhook", 1))
 
 
 def test_broken_characters_stop_nothing(copy, discord):

@@ -75,11 +75,25 @@ is_blank(const struct message *message, const json_t *json)
 	    json_array_size(json_object_get(json, "components")) == 0;
 }
 
+/*
+ * A webhook picks a name for each message.  That is part of the message, and
+ * must not reach the table of users, which those outside the channel can read.
+ */
+static void
+move_webhook_name(struct arena *arena, struct message *message)
+{
+	message->attached = arena_printf(arena, "webhook: %s%s%s",
+	    message->author->username, message->attached != NULL ? "\n" : "",
+	    message->attached != NULL ? message->attached : "");
+	message->author->username = message->author->name = "webhook";
+}
+
 static void
 add_message(struct page *page, struct reply *reply, json_t *json, uint64_t id)
 {
 	uint32_t type = field_number(reply, json, "type");
 	json_t *reference = json_object_get(json, "message_reference");
+	bool webhook = field_given(json, "webhook_id");
 	struct message *message;
 
 	if (type != TYPE_DEFAULT && type != TYPE_REPLY &&
@@ -90,7 +104,7 @@ add_message(struct page *page, struct reply *reply, json_t *json, uint64_t id)
 	message->id = id;
 	message->author =
 	    person_read(&page->arena, reply, json_object_get(json, "author"));
-	message->author->bot |= field_given(json, "webhook_id");
+	message->author->bot |= webhook;
 	message->sent = field_time(reply, json, "timestamp");
 	if (field_given(json, "edited_timestamp"))
 		message->edited = field_time(reply, json, "edited_timestamp");
@@ -106,6 +120,8 @@ add_message(struct page *page, struct reply *reply, json_t *json, uint64_t id)
 			return;
 		}
 	}
+	if (webhook)
+		move_webhook_name(&page->arena, message);
 	/* A bot always gets its own text, and any that mentions it. */
 	page->intact |= *message->body != '\0' && !message->author->bot &&
 	    json_array_size(json_object_get(json, "mentions")) == 0;

@@ -71,7 +71,7 @@ CREATE TABLE messages (
   edited_at DATETIME COMMENT 'UTC; NULL if never edited',
   reply_to BIGINT UNSIGNED COMMENT 'The messages.id that it answers, which may have been deleted',
   body TEXT NOT NULL COMMENT 'The text. <@123> mentions the user with that id',
-  attached TEXT COMMENT 'A line for each file, sticker, embed, poll or forwarded message',
+  attached TEXT COMMENT 'A line for each file, sticker, embed, poll, forwarded message or webhook''s name',
   KEY by_channel (channel_id, id),
   KEY by_author (author_id, id),
   KEY by_time (sent_at),
