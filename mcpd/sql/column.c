@@ -2,6 +2,9 @@
 
 #define CHARSET_BINARY 63
 
+/* More than this stands for as many as a value needs. */
+#define DECIMALS_MAX 30
+
 /* MySQL 9's, which older headers lack. */
 #define TYPE_VECTOR 242
 
@@ -74,7 +77,9 @@ column_describe(const MYSQL_FIELD *field)
 		type = MYSQL_TYPE_JSON;
 	if (types[type].name != NULL)
 		return (struct column){ field->name, types[type].name,
-			types[type].kind };
+			types[type].kind,
+			types[type].kind == CELL_FLOAT &&
+			    field->decimals <= DECIMALS_MAX };
 	return (struct column){ field->name, string_type(field, binary),
 		binary ? CELL_BINARY : CELL_TEXT };
 }

@@ -12,6 +12,9 @@
 /* Seconds to connect, and for any answer on a brief connection. */
 #define CONN_PATIENCE 3
 
+/* The most prepared statements that a connection keeps. */
+#define CONN_STATEMENTS 128
+
 /* The largest row that is read, in bytes. */
 #define CONN_ROW_MAX (128UL << 20)
 
@@ -36,6 +39,7 @@ struct column {
 	const char *name;
 	const char *type; /* "bigint", "decimal", "varchar" */
 	enum cell_kind kind;
+	bool rounded; /* a float that is printed to fixed decimals */
 };
 
 /*

@@ -4,8 +4,6 @@
 #include "sql/client.h"
 #include "sql/lex.h"
 
-#define CACHE_STATEMENTS 128
-
 /* Longer SQL comes from a long list, and is seldom seen twice. */
 #define CACHE_SQL_BYTES 16384
 
@@ -121,7 +119,7 @@ prepare(struct conn *conn, struct span sql)
 	struct statement_cache *cache = &conn->cache;
 	struct prepared *prepared = xcalloc(1, sizeof(*prepared));
 
-	if (cache->by_sql.count == CACHE_STATEMENTS)
+	if (cache->by_sql.count == CONN_STATEMENTS)
 		forget(cache, TAILQ_LAST(&cache->by_use, prepared_list));
 	prepared->keep = sql.len <= CACHE_SQL_BYTES;
 	buf_add_span(&prepared->sql, sql);
