@@ -112,7 +112,7 @@ def test_old_permissions_show_nothing(small, minutes, most, shown):
     ("DELETE FROM channels WHERE kind = 'text'", set()),
     ("UPDATE channels SET parent_id = NULL", set()),
     ("UPDATE channels SET parent_id = id", set()),
-    ("DELETE FROM discord_roles", {OWNER}),
+    (f"DELETE FROM discord_roles WHERE id = {GUILD}", set()),
     (f"UPDATE discord_users SET in_guild = id <> {ADMIN}", {OWNER, USER}),
     (f"UPDATE channels SET kind = '{KINDS[PRIVATE_THREAD]}' "
      "WHERE kind = 'thread'", {OWNER, ADMIN})])

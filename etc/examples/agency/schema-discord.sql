@@ -101,6 +101,7 @@ CREATE TABLE discord_progress (
 CREATE ALGORITHM = MERGE VIEW discord_access AS
 SELECT u.id AS user_id, c.id AS channel_id
 FROM discord_guild g
+JOIN discord_roles everyone ON everyone.id = g.id
 JOIN discord_users u ON u.in_guild
 JOIN channels c ON c.readable
 JOIN channels source
@@ -109,11 +110,9 @@ JOIN channels source
 WHERE g.permissions_at BETWEEN UTC_TIMESTAMP() - INTERVAL g.max_age_minutes MINUTE
     AND UTC_TIMESTAMP() + INTERVAL 1 MINUTE
   AND (u.id = g.owner_id
-    OR EXISTS (
-      SELECT 1 FROM discord_roles r
-      WHERE r.permissions & 1 << 3 -- ADMINISTRATOR
-        AND (r.id = g.id OR r.id IN (
-          SELECT role_id FROM discord_user_roles WHERE user_id = u.id)))
+    OR 1 << 3 & (everyone.permissions | ( -- ADMINISTRATOR
+      SELECT BIT_OR(r.permissions) FROM discord_user_roles held
+      JOIN discord_roles r ON r.id = held.role_id WHERE held.user_id = u.id)) <> 0
     OR JSON_TYPE(source.overwrites) = 'ARRAY' AND 0 = (
       -- What reading takes: VIEW_CHANNEL and READ_MESSAGE_HISTORY; CONNECT for a
       -- voice channel's chat; MANAGE_THREADS for others' private threads.
@@ -127,9 +126,9 @@ WHERE g.permissions_at BETWEEN UTC_TIMESTAMP() - INTERVAL g.max_age_minutes MINU
       SELECT IF(COUNT(*) > COUNT(IF(
           CONCAT_WS(' ', o.raw_type, o.raw_id, o.raw_allow, o.raw_deny)
           REGEXP '^[01]( "[0-9]{1,19}"){3}$', 1, NULL)), 0,
-        (((SELECT BIT_OR(r.permissions) FROM discord_roles r
-            WHERE r.id = g.id OR r.id IN (
-              SELECT role_id FROM discord_user_roles WHERE user_id = u.id))
+        (((everyone.permissions | (
+            SELECT BIT_OR(r.permissions) FROM discord_user_roles own
+            JOIN discord_roles r ON r.id = own.role_id WHERE own.user_id = u.id))
           & ~BIT_OR(IF(o.type = 0 AND o.id = g.id, o.deny, 0))
           | BIT_OR(IF(o.type = 0 AND o.id = g.id, o.allow, 0)))
           & ~BIT_OR(IF(held.role_id IS NOT NULL, o.deny, 0))
