@@ -1,15 +1,13 @@
 """MySQL killed, frozen or cut off under load: no wrong answer, and recovery."""
 
-import itertools
 import json
 import signal
-import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from conftest import Schema
 from harness import Failure, Server, wait_for
+from load import Load
 from relay import Relay, conf_by
 
 pytestmark = [pytest.mark.client_library, pytest.mark.threads]
@@ -28,44 +26,23 @@ TOOL = f"""tool shifted {{
 """
 
 
-class Load:
-    """Callers that check every answer, by both protocols, until the exit."""
+class Readers(Load):
+    """They read many rows, by both protocols.  Every failure is retriable."""
 
-    def __init__(self, daemon):
-        self.daemon = daemon
-        self.good = 0
-        self.failures = []
-        self.numbers = itertools.count()
-        self.done = threading.Event()
-        self.pool = ThreadPoolExecutor()
-        self.callers = [self.pool.submit(self._call_on) for _ in range(4)]
+    def __exit__(self, *error):
+        super().__exit__(*error)
+        assert all(failure.type == "retriable" for failure in self.failures)
 
-    def __enter__(self):
-        self.recover()
-        return self
-
-    def __exit__(self, *_):
-        self.done.set()
-        self.pool.shutdown()
-        for caller in self.callers:
-            caller.result()
-        assert {failure.type for failure in self.failures} <= {"retriable"}
-
-    def _call_on(self):
-        while not self.done.wait(0.02):
-            n = next(self.numbers)
-            try:
-                rows = (self.daemon.call("shifted", by=n)["rows"] if n % 2
-                        else self.daemon.rows(READ.format(n)))
-            except Failure as failure:
-                self.failures.append(failure)
-                continue
-            assert rows == [[i + 1 + n, "x" * 80] for i in range(ROWS)]
-            self.good += 1
-
-    def recover(self):
-        goal = self.good + 20
-        wait_for(lambda: self.good >= goal, "right answers")
+    def _ask(self, connection, caller, number):
+        self.done.wait(0.02)
+        try:
+            rows = (self.client.call("shifted", by=number)["rows"] if caller % 2
+                    else self.client.rows(READ.format(number)))
+        except Failure as failure:
+            self.failures.append(failure)
+            return
+        assert rows == [[i + 1 + number, "x" * 80] for i in range(ROWS)]
+        self.answers[caller] += 1
 
 
 @pytest.fixture(scope="module")
@@ -97,14 +74,14 @@ def test_killed(victim, server, mcpd):
     paired = mcpd(conf_by(victim, own, twin_of(victim, server), more=TOOL),
                   victim.files)
     assert idle.rows("SELECT 1") == [[1]] and health(alone) == 200
-    with Load(alone) as load, Load(paired) as paired_load:
+    with Readers(alone) as load, Readers(paired) as paired_load:
         victim.server.stop(kill=True)
         wait_for(lambda: load.failures and health(alone) == 503)
-        paired_load.recover()
+        paired_load.advance()
         assert health(paired) == 200
         victim.server.start()
         assert idle.rows("SELECT 1") == [[1]]
-        load.recover()
+        load.advance()
         wait_for(lambda: health(alone) == 200)
         wait_for(lambda: paired.rows("SELECT @@port") == [[victim.server.port]])
     assert paired_load.failures == []
@@ -120,7 +97,7 @@ def test_frozen(victim, server, mcpd):
     def status():
         return json.dumps(json.loads(paired.ctl("-j", "status").stdout))
 
-    with Load(alone) as load, Load(paired) as paired_load:
+    with Readers(alone) as load, Readers(paired) as paired_load:
         victim.server.process.send_signal(signal.SIGSTOP)
         try:
             late = mcpd(victim.conf(more), victim.files)
@@ -129,11 +106,11 @@ def test_frozen(victim, server, mcpd):
             # What waited on the frozen one is cut off, and nothing more goes.
             wait_for(lambda: '"running": 0' in status())
             failed = len(paired_load.failures)
-            paired_load.recover()
+            paired_load.advance()
             assert len(paired_load.failures) == failed
         finally:
             victim.server.process.send_signal(signal.SIGCONT)
-        load.recover()
+        load.advance()
     assert load.failures
     assert max(line["duration_ms"] for line in alone.audit("result")) < 3000
 
@@ -142,11 +119,11 @@ def test_cut_off_in_mid_result(db, mcpd):
     db.sql(SETUP)
     with Relay(db.server) as relay:
         daemon = mcpd(conf_by(db, relay.host, more=TOOL), db.files)
-        with Load(daemon) as load:
+        with Readers(daemon) as load:
             # Every connection that runs a statement is cut within its rows.
             relay.mark, relay.cut_after = b"", 20000
             wait_for(lambda: len(load.failures) >= 20)
             relay.cut_after = None
-            load.recover()
+            load.advance()
     assert all("lost" in failure.message or "down" in failure.message
                for failure in load.failures)
