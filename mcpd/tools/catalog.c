@@ -20,7 +20,8 @@ catalog_init(struct catalog *catalog, struct arena *arena,
 		database_query_account(database, role) };
 	if (dictionary != NULL && (dictionary->roles & role->bit) != 0)
 		catalog->dictionary = dictionary;
-	return catalog->account != NULL || catalog->dictionary != NULL;
+	catalog->live = catalog->account != NULL;
+	return catalog->live || catalog->dictionary != NULL;
 }
 
 void
@@ -152,6 +153,8 @@ catalog_from_dictionary(struct catalog *catalog)
 {
 	const struct term *term, *column;
 
+	if (catalog->dictionary == NULL)
+		return;
 	TAILQ_FOREACH(term, &catalog->dictionary->tables, entry) {
 		struct catalog_table *table;
 

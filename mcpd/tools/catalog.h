@@ -63,7 +63,8 @@ struct catalog {
 	const struct database *database;
 	const struct account *account;	     /* of free SQL, or NULL */
 	const struct dictionary *dictionary; /* if the role has one */
-	struct catalog_table **tables;	     /* by name */
+	bool live; /* read from MySQL, and not from the dictionary alone */
+	struct catalog_table **tables; /* by name */
 	size_t count;
 	struct map by_name;
 };

@@ -142,7 +142,7 @@ load(struct comparison *comparison, struct track *track, int32_t days)
 	if (track_open(&comparison->inquiry, track) == -1)
 		return -1;
 	return track_load(&comparison->inquiry, track,
-	    comparison->date - days - VERDICT_LOOKBACK,
+	    comparison->date - days - TRACK_LOOKBACK,
 	    comparison->date + days + 1);
 }
 
@@ -210,7 +210,8 @@ write_window(struct buf *out, const char *key, const struct series *series,
 	jw_string(out, "from", date_text(from).s);
 	jw_string(out, "to", date_text(from + days - 1).s);
 	tally_write(out, "value", series, tally);
-	if (tally->weight != tally_value(series, tally))
+	if (series->combine == COMBINE_MEAN ||
+	    fabs(tally->weight - tally_value(series, tally)) >= 0.01)
 		jw_fixed(out, "sample", tally->weight, 2);
 	jw_object_end(out);
 }

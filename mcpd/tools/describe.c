@@ -102,7 +102,7 @@ read_names(struct request *request, struct catalog *catalog)
 {
 	size_t kept = 0;
 
-	if (catalog->account == NULL)
+	if (!catalog->live)
 		catalog_from_dictionary(catalog);
 	else if (schema_read_names(request->call, catalog) == -1)
 		return -1;
@@ -119,7 +119,7 @@ static int
 read_tables(struct call *call, struct catalog *catalog,
     enum outline_depth depth, size_t count)
 {
-	if (catalog->account == NULL || depth == OUTLINE_NAMES)
+	if (!catalog->live || depth == OUTLINE_NAMES)
 		return 0;
 	if (schema_read_sizes(call, catalog, count) == -1)
 		return -1;
@@ -186,10 +186,10 @@ write_preamble(
 	struct sheet share = sheet_share(sheet, 2);
 	struct conn *conn;
 
-	if (catalog->account != NULL && write_server(call, catalog) == -1)
+	if (catalog->live && write_server(call, catalog) == -1)
 		return -1;
 	outline_remarks(&share, catalog);
-	if (catalog->account != NULL) {
+	if (catalog->live) {
 		if ((conn = schema_connect(call, catalog->account)) == NULL)
 			return -1;
 		if (outline_examples(&share, catalog, conn) == -1)
@@ -205,12 +205,34 @@ is_first_look(const struct request *request)
 	return request->patterns == NULL && request->skip == 0;
 }
 
+static void
+write_error(struct call *call)
+{
+	write_clipped(&call->text, "error", span_of(call->failure.message),
+	    OUTLINE_RESERVE / 2);
+}
+
+/* A role whose views are refused has lost query, and keeps its other tools. */
+static int
+check_narrowed(struct call *call, struct catalog *catalog)
+{
+	if (!catalog->live || catalog->account->kind != ACCOUNT_NARROWED ||
+	    schema_connect(call, catalog->account) != NULL)
+		return 0;
+	if (call->failure.type == FAIL_RETRIABLE || !call_carry_on(call))
+		return -1;
+	write_error(call);
+	catalog->live = false;
+	return 0;
+}
+
 static int
 write_database(
     struct request *request, struct catalog *catalog, struct sheet *sheet)
 {
 	sheet->limit -= MINIMUM(sheet->limit, OUTLINE_RESERVE);
-	if (read_names(request, catalog) == -1)
+	if (check_narrowed(request->call, catalog) == -1 ||
+	    read_names(request, catalog) == -1)
 		return -1;
 	if (is_first_look(request) &&
 	    write_preamble(request->call, catalog, sheet) == -1)
@@ -239,9 +261,7 @@ write_databases(struct request *request, struct sheet *sheet)
 			if (++failed == request->count || !call_carry_on(call))
 				return -1;
 			buf_truncate(sheet->out, mark);
-			write_clipped(sheet->out, "error",
-			    span_of(call->failure.message),
-			    OUTLINE_RESERVE / 2);
+			write_error(call);
 			memset(
 			    request->matched, true, sizeof(request->matched));
 		}

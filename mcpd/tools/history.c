@@ -111,9 +111,10 @@ warn_of_partial_keys(struct history *history, const struct track *track)
 
 	for (size_t i = 0; track->count > 1 && i < track->count; i++) {
 		const struct feed_key *key = &track->feeders[i];
-		int32_t days = feeder_days(track, key, track->from, track->to);
+		int32_t days =
+		    feeder_days(track, key, history->from, track->to);
 
-		if (days > 0 && days <= track->to - track->from)
+		if (days > 0 && days <= track->to - history->from)
 			warnings_add(&inquiry->warnings,
 			    "The %s covers only some of these days, so the "
 			    "daily "
@@ -124,6 +125,20 @@ warn_of_partial_keys(struct history *history, const struct track *track)
 	}
 }
 
+static void
+warn_of_idle_days(struct history *history, const struct track *track)
+{
+	int32_t first = track_first_counted(track, history->from, track->to);
+
+	if (track_known_days(track, history->from, first - 1) > 0 &&
+	    track_was_idle(track, history->from, first))
+		warnings_add(&history->inquiry.warnings,
+		    "Series %s has counted nothing up to %s, so those zeros "
+		    "may "
+		    "mean that nobody was counting.",
+		    track->series->set.name, date_text(first - 1).s);
+}
+
 static int
 load(struct history *history)
 {
@@ -132,8 +147,9 @@ load(struct history *history)
 
 	for (size_t i = 0; i < history->count; i++) {
 		if (track_load(&history->inquiry, &history->tracks[i],
-			history->from, history->to) == -1)
+			history->from - TRACK_LOOKBACK, history->to) == -1)
 			return -1;
+		warn_of_idle_days(history, &history->tracks[i]);
 		warn_of_partial_keys(history, &history->tracks[i]);
 	}
 	if (journal == NULL)

@@ -21,6 +21,7 @@ write_text(struct sheet *sheet, const char *key, struct span text)
 		return;
 	buf_truncate(sheet->out, mark);
 	write_clipped(sheet->out, key, text, sheet->limit / 12);
+	sheet->cut = true;
 }
 
 static void

@@ -350,6 +350,24 @@ track_known_days(const struct track *track, int32_t from, int32_t to)
 	return count;
 }
 
+int32_t
+track_first_counted(const struct track *track, int32_t from, int32_t last)
+{
+	for (from -= TRACK_LOOKBACK; from <= last; from++) {
+		const struct tally *tally = &track_day(track, from)->tally;
+
+		if (tally->weight > 0 || sum_to_double(&tally->sum) != 0)
+			break;
+	}
+	return from;
+}
+
+bool
+track_was_idle(const struct track *track, int32_t from, int32_t first)
+{
+	return track_known_days(track, from - TRACK_LOOKBACK, first - 1) >= 7;
+}
+
 double
 tally_value(const struct series *series, const struct tally *tally)
 {

@@ -10,6 +10,9 @@
 
 #define INQUIRY_TRACKS_MAX 8
 
+/* How many days to look back for a sign that a counter was running. */
+#define TRACK_LOOKBACK 90
+
 /* Rows or days taken together. */
 struct tally {
 	struct sum sum;	 /* of the values */
@@ -72,6 +75,14 @@ struct tally track_tally(const struct track *, int32_t, int32_t);
 int32_t track_known_days(const struct track *, int32_t, int32_t);
 int32_t feeder_days(
     const struct track *, const struct feed_key *, int32_t, int32_t);
+
+/*
+ * A source can have run for years before one of its counters was added.  These
+ * look back from a day: for the first that is not zero, which is after the last
+ * if there is none, and for whether a week of zeros came before that one.
+ */
+int32_t track_first_counted(const struct track *, int32_t from, int32_t last);
+bool track_was_idle(const struct track *, int32_t from, int32_t first);
 
 /* The sum, or the weighted mean, which is NAN without any weight. */
 double tally_value(const struct series *, const struct tally *);

@@ -74,23 +74,15 @@ lacks_a_key(const struct trial *trial)
 	return NULL;
 }
 
-/* A source can have run for years before one of its counters was added. */
 static const char *
 began_inside(const struct trial *trial)
 {
-	int32_t start = trial->date - trial->days, zeros = 0, day;
+	int32_t start = trial->date - trial->days,
+		end = trial->date + trial->days;
+	int32_t day = track_first_counted(trial->track, start, end);
 
-	for (day = start - VERDICT_LOOKBACK; day <= trial->date + trial->days;
-	     day++) {
-		const struct day *one = track_day(trial->track, day);
-
-		if (one->tally.weight > 0 ||
-		    sum_to_double(&one->tally.sum) != 0)
-			break;
-		zeros += one->known;
-	}
-	if (day <= start || day > trial->date + trial->days ||
-	    (day < trial->date && zeros < WEEK))
+	if (day <= start || day > end ||
+	    (day < trial->date && !track_was_idle(trial->track, start, day)))
 		return NULL;
 	return arena_printf(trial->arena,
 	    "Nothing was counted before %s, so counting probably began then, "

@@ -9,9 +9,6 @@
 
 #define VERDICT_DAYS_MIN 14
 
-/* How far before a window to look for a sign that its counter was running. */
-#define VERDICT_LOOKBACK 90
-
 /* Of two that apply, the earlier is given. */
 enum verdict_kind {
 	VERDICT_INCOMPARABLE,
@@ -34,7 +31,7 @@ struct verdict {
 };
 
 /*
- * The track must be loaded from VERDICT_LOOKBACK days before the windows to a
+ * The track must be loaded from TRACK_LOOKBACK days before the windows to a
  * day after them.  verdict_reach() gives each window up to so many days, and
  * verdict_over() exactly so many.
  */

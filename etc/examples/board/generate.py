@@ -270,8 +270,11 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--today", type=date.fromisoformat,
                         default=today_in_tokyo())
-    parser.add_argument("--posts", type=int, default=12,
-                        help="news pages a site; links and commits grow with it")
+    parser.add_argument(
+        "--posts",
+        type=int,
+        default=12,
+        help="news pages a site; links and commits grow with it")
     options = parser.parse_args()
     if not 0 <= options.posts <= 500:
         parser.error("--posts is from 0 to 500")
@@ -281,7 +284,8 @@ def main() -> None:
         for start in range(0, len(rows), 1000):
             values = ",\n".join(f"({', '.join(map(literal, row.values()))})"
                                 for row in rows[start:start + 1000])
-            print(f"INSERT INTO {table} ({', '.join(rows[0])}) VALUES\n{values};")
+            print(
+                f"INSERT INTO {table} ({', '.join(rows[0])}) VALUES\n{values};")
     print("COMMIT;")
 
 
