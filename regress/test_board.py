@@ -1,28 +1,18 @@
 """The board example: every figure against one worked out from its rows."""
 
-import importlib.util
-import statistics
-import sys
 from collections import Counter, defaultdict
 from datetime import datetime, timedelta
-from decimal import ROUND_HALF_UP, Decimal
+from decimal import Decimal
 
 import pymysql
 import pytest
 
 import oauth
-from harness import ROOT
+from board_figures import (DATA, POSTS, SITES, TODAY, ad_figures, ads_end,
+                           counter_end, day, generate, inbound, index_figures,
+                           issues, journal, lead_figures, pick, routes, rows,
+                           search, terms, total)
 
-SPEC = importlib.util.spec_from_file_location(
-    "board_generate", ROOT / "etc/examples/board/generate.py")
-generate = sys.modules[SPEC.name] = importlib.util.module_from_spec(SPEC)
-SPEC.loader.exec_module(generate)
-
-# Yesterday's data, so that midnight may pass while the tests run.
-TODAY = generate.today_in_tokyo() - timedelta(1)
-POSTS = 60
-DATA = generate.generate(1, TODAY, POSTS)
-SITES = [row["site"] for row in DATA["sites"]]
 READ_TOOLS = ["describe_data", "query", "history", "compare", "site_overview",
               "pages", "page_report", "search_terms", "index_report", "links",
               "ads_report", "leads", "visit_paths", "changes"]
@@ -39,126 +29,13 @@ def board(loaded, module_mcpd):
     return module_mcpd(loaded.daemon())
 
 
-def day(ago):
-    return str(TODAY - timedelta(ago))
-
-
-def rows(table, site, last=None, **equal):
-    """A site's rows; with last, of the 28 days that end so many days ago."""
-    def ago(row):
-        when = row.get("day") or row["received_at"].date()
-        return (TODAY - when).days
-
-    return [row for row in DATA[table] if row["site"] == site
-            and equal.items() <= row.items()
-            and (last is None or last <= ago(row) < last + 28)]
-
-
-def total(found, column):
-    return sum(row[column] for row in found)
-
-
-def ratio(top, bottom, places="0.1"):
-    if not bottom:
-        return None
-    return (Decimal(top) / bottom).quantize(Decimal(places), ROUND_HALF_UP)
-
-
-def pick(row, *columns):
-    return {column: str(row[column]) if hasattr(row[column], "isoformat")
-            else row[column] for column in columns}
-
-
 def check(table, expected):
-    """The table holds the expected rows, or says that it holds only the first."""
+    """The table holds these rows, or says that it holds only the first."""
     got = [dict(zip(table["columns"], row)) for row in table["rows"]]
     assert got == [{column: row[column] for column in table["columns"]}
                    for row in expected[:len(got)]]
     assert table["truncated"] == (len(got) < len(expected))
     assert len(got) >= min(len(expected), 15)
-
-
-def search(site, **equal):
-    now = rows("search_days", site, 3, **equal)
-    prior = rows("search_days", site, 31, **equal)
-    figures = {"mean_position_28d": ratio(
-        sum(row["position"] * row["impressions"] for row in now),
-        total(now, "impressions"))}
-    for column in "clicks", "impressions":
-        figures[f"{column}_28d"] = total(now, column)
-        figures[f"{column}_prior_28d"] = (
-            None if site == "florist" else total(prior, column))
-    return figures
-
-
-def terms(site, **equal):
-    pairs = {(row["term"], row["path"])
-             for row in rows("search_days", site, **equal)}
-    return sorted(({
-        "term": term,
-        "path": path
-    } | search(site, term=term, path=path) for term, path in sorted(pairs)),
-                  key=lambda row: -row["impressions_28d"])
-
-
-def issues(page):
-    return ",".join(name for name, holds in {
-        "broken": page["http_status"] >= 400,
-        "not_indexed": page["index_state"] != "indexed",
-        "no_title": page["title"] is None,
-        "long_title": len(page["title"] or "") > 60,
-        "no_description": page["description"] is None,
-        "thin": page["words"] < 150}.items() if holds)
-
-
-def lead_figures(site):
-    leads = rows("leads", site, 1)
-    waits = [(lead["replied_at"] - lead["received_at"]) // timedelta(minutes=1)
-             for lead in leads if lead["replied_at"]]
-    return {
-        "leads_28d": len(leads),
-        "unanswered_28d": len(leads) - len(waits),
-        "median_reply_minutes_28d": statistics.median(waits) if waits else None
-    }
-
-
-def ads_end(site):
-    return 6 if site == "yoga" else 1
-
-
-def ad_figures(site):
-    spend = total(rows("ad_days", site, ads_end(site)), "spend_yen")
-    leads = len(rows("leads", site, ads_end(site), channel="ads"))
-    figures = {
-        "ads_through": day(ads_end(site)),
-        "spend_yen_28d": spend,
-        "ad_leads_28d": leads,
-        "yen_per_lead_28d": ratio(spend, leads, "1")
-    }
-    return figures if rows("ad_days", site) else dict.fromkeys(figures)
-
-
-def index_figures(site):
-    return {"pages_now": len(rows("pages", site)), "pages_indexed_now":
-            len(rows("pages", site, index_state="indexed"))}
-
-
-def counter_end(site):
-    return 12 if site == "plumber" else 1
-
-
-def routes(site, **equal):
-    visits = Counter()
-    for row in rows("visit_days", site, counter_end(site), **equal):
-        visits[row["route"]] += row["visits"]
-    return [{"route": route, "visits_28d": count} for route, count
-            in sorted(visits.items(), key=lambda item: (-item[1], item[0]))]
-
-
-def inbound(site, **equal):
-    return [pick(link, "origin", "target", "first_seen") for link in sorted(
-        rows("links", site, kind="inbound", **equal),
-        key=lambda link: link["first_seen"], reverse=True)]
 
 
 def test_the_tools_and_prompts_on_offer(board):
@@ -319,26 +196,6 @@ def test_visit_paths_each_site_over_its_own_window(board, site):
         "visits_28d": total(routes(site), "visits_28d")
     }
     check(answer["routes"], routes(site))
-
-
-def journal(site):
-    return sorted([
-        row | {
-            "id": row["hash"],
-            "day": str(row["deployed_on"]),
-            "person": None,
-            "kind": "commit",
-            "agent": None
-        } for row in rows("commits", site)
-    ] + [
-        row | {
-            "id": f"n{row['id']}",
-            "day": str(row["day"]),
-            "kind": "note"
-        } for row in rows("notes", site) + rows("notes", None)
-    ],
-                  key=lambda row: (row["day"], row["id"]),
-                  reverse=True)
 
 
 @each_site

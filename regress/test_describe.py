@@ -106,7 +106,8 @@ def test_types_keys_and_comments(band):
 def test_server_version_and_time_zone(band, module_db):
     described = band.call("describe_data")
     ((version, offset), ) = module_db.sql(
-        "SELECT VERSION(), TIME_FORMAT(TIMEDIFF(NOW(), UTC_TIMESTAMP()), '%H:%i')"
+        "SELECT VERSION(), "
+        "TIME_FORMAT(TIMEDIFF(NOW(), UTC_TIMESTAMP()), '%H:%i')"
     )
     name = {"mariadb": "MariaDB", "mysql": "MySQL"}[FLAVOR]
     assert described["server"] == f"{name} {version.split('-')[0]}"

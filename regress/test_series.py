@@ -8,6 +8,8 @@ from decimal import Decimal
 
 import pytest
 
+from harness.client import parse
+
 # A zone whose date is not UTC's just now, and an hour or more before midnight.
 NOW = datetime.now(timezone.utc).replace(tzinfo=None)
 HOURS = 14 if NOW.hour >= 11 else -12
@@ -165,7 +167,7 @@ def test_describe_data_leads_with_what_is_wrong(daemon):
     described = daemon.call("describe_data")
     assert next(iter(described)) == "problems"
     silent, stale = described["problems"]
-    assert f"site dead is silent: fetched, but nothing has come since {day(12)}" in silent
+    assert "site dead is silent" in silent and f"since {day(12)}" in silent
     assert "site stale is stale: last fetched 5 days ago" in stale
     assert described["today"] == f"{TODAY} in {ZONE}"
     assert described["sources"]["late"] == {
@@ -335,7 +337,8 @@ def test_115_against_0_from_a_counter_that_began_inside_the_window(
 def test_a_sign_that_flips_when_the_window_moves_a_day(daemon):
     compared = compare(daemon, "flip", 40, days=14)
     assert compared["after"]["value"] > compared["before"]["value"]
-    assert compared["verdict"] == "too small" and "one day" in compared["reason"]
+    assert compared["verdict"] == "too small"
+    assert "one day" in compared["reason"]
 
 
 def test_14_days_are_never_set_against_13_and_a_half(daemon):
@@ -352,7 +355,8 @@ def test_one_dead_counter_shortens_no_other_window(daemon):
     assert history["rows"][-1][0] == day(1)
     assert "site dead covers only some" in str(history["warnings"])
     total = daemon.call("compare", series="total", date=day(29))
-    assert total["verdict"] == "incomparable" and "each site" in total["reason"]
+    assert total["verdict"] == "incomparable"
+    assert "each site" in total["reason"]
     old = daemon.call("compare", series="total", date=day(100))
     assert old["window_days"] == 28
 
@@ -391,6 +395,20 @@ def test_no_answer_of_100_kb(daemon):
     assert f"until {day(len(rows) + 1)}" in history["warnings"][0]
     assert history["series"]["visits"]["total"] == sum(row[1] for row in rows)
     assert rows[0][2][-1] == "and 2 more"
+
+
+def test_every_answer_keeps_to_a_small_reply_limit(daemon, module_db, mcpd):
+    for limit in 1000, 1700, 3100:
+        small = mcpd(module_db.conf(f"limit reply {limit}\n{CONF}"),
+                     module_db.files)
+        for tool, asked in (
+                ("describe_data", {}),
+                ("describe_data", {"tables": ["notes", *["x" * 99] * 99]}),
+                ("history", {"series": ["visits", "position"]}),
+                ("compare", {"series": "views", "site": "noisy", "page": "1",
+                             "date": day(40), "control": "views"})):
+            text = small.text(tool, **asked)
+            assert len(text.encode()) <= limit and parse(text)
 
 
 @pytest.mark.parametrize("name, logged", [

@@ -119,34 +119,32 @@ compare_deliveries(const void *a, const void *b)
 	return left->ragged_start - right->ragged_start;
 }
 
+static int32_t
+last_day(const struct feed_key *key)
+{
+	return key->count > 0 ? key->stretches[key->count - 1].last : DATE_MIN;
+}
+
 /* Rows come in the order of their first days. */
 static void
 merge(struct feed_key *key, const struct delivery *row)
 {
-	struct stretch *last =
-	    key->count > 0 ? &key->stretches[key->count - 1] : NULL;
+	bool first = key->count == 0;
 
 	if (row->fetched &&
 	    (!key->fetched || row->fetched_at > key->fetched_at)) {
 		key->fetched = true;
 		key->fetched_at = row->fetched_at;
 	}
-	if (!row->has_days)
+	if (!row->has_days || (!first && row->days.last <= last_day(key)))
 		return;
-	if (last == NULL)
+	if (first)
 		key->ragged_start = row->ragged_start;
-	if (last == NULL || row->days.last > last->last)
-		key->ragged_end = row->ragged_end;
-	if (last == NULL || row->days.first > last->last + 1)
+	key->ragged_end = row->ragged_end;
+	if (first || row->days.first > last_day(key) + 1)
 		key->stretches[key->count++] = row->days;
 	else
-		last->last = MAXIMUM(last->last, row->days.last);
-}
-
-static int32_t
-last_day(const struct feed_key *key)
-{
-	return key->count > 0 ? key->stretches[key->count - 1].last : DATE_MIN;
+		key->stretches[key->count - 1].last = row->days.last;
 }
 
 static void

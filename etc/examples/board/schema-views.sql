@@ -5,7 +5,7 @@ USE board;
 -- Each site and feed has its own 28 days, so a dead feed shortens no other.
 -- They end before the day of the last fetch, which is partial; search figures
 -- settle two days later still; and a counter's end where its data does.
--- Merged into a prepared statement, MariaDB gets it wrong from the second run.
+-- TEMPTABLE, or MariaDB gets it wrong when a dashboard reuses a statement.
 CREATE ALGORITHM = TEMPTABLE VIEW windows AS
 SELECT site, feed, last_day - INTERVAL 27 DAY AS first_day, last_day,
   began_at <= last_day - INTERVAL 55 DAY AS has_prior
