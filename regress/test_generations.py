@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import socket
 import ssl
@@ -239,3 +240,22 @@ def test_a_replaced_ca_file_is_followed(mcpd, db, server):
     wait_for_generation(daemon, 2)
     wait_for(lambda: len(daemon.pids("net")) == 1)
     assert daemon.rows("SELECT 7") == [[7]]
+
+
+def test_the_folder_of_a_socket_may_come_and_go(mcpd, db, server):
+    """As one does that systemd makes for each run of MySQL."""
+    daemon = mcpd(db.conf().replace(str(server.socket), "run/socket"), db.files)
+    folder = daemon.folder / "run"
+    for _ in range(2):
+        daemon.fails("query", sql="SELECT 7")
+        folder.mkdir(0o755)
+        (folder / "socket").hardlink_to(server.socket)
+        wait_for(lambda: not daemon.rpc("tools/call", {
+            "name": "query", "arguments": {"sql": "SELECT 7"}
+        })["result"]["isError"], "the database to be found")
+        daemon.reload()
+        settle(daemon)
+        shutil.rmtree(folder)
+        for (id,) in server.sql("SELECT ID FROM information_schema.PROCESSLIST"
+                                " WHERE USER = %s", (db.reader,)):
+            server.sql(f"KILL {id}")

@@ -128,7 +128,11 @@ def test_whom_the_children_become(mcpd, db):
     (store / "kept").touch()
     (store / "soft").symlink_to(outside)
     (store / "hard").hardlink_to(outside)
-    daemon.write(db.conf('user "daemon"'))
+    owner = store.stat().st_uid
+    daemon.write(db.conf('user "daemon"'), {"reader.pw": "wrong"})
+    assert daemon.ctl("reload").returncode == 1
+    assert store.stat().st_uid == owner
+    daemon.write(files=db.files)
     daemon.reload()
     uid = pwd.getpwnam("daemon").pw_uid if AS_ROOT else os.geteuid()
     wait_for(lambda: len(daemon.pids("db") + daemon.pids("auth")) == 2)

@@ -227,8 +227,9 @@ generation_reaped(pid_t pid, int status)
 	    !(process->killed && WTERMSIG(status) == SIGKILL))
 		log_warnx("%s (pid %ld) died of signal %d (%s)", name,
 		    (long)pid, WTERMSIG(status), strsignal(WTERMSIG(status)));
-	else if (WIFEXITED(status) && WEXITSTATUS(status) != 0)
-		log_debug("%s (pid %ld) exited with status %d", name, (long)pid,
+	else if (WIFEXITED(status) && WEXITSTATUS(status) != 0 &&
+	    process->sandbox != NULL)
+		log_warnx("%s (pid %ld) exited with status %d", name, (long)pid,
 		    WEXITSTATUS(status));
 	process->pid = 0;
 	fall(process->generation);

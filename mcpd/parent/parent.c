@@ -217,10 +217,13 @@ start_failed(struct generation *gen)
 		setup_log_errors(&gen->failure);
 		return;
 	}
+	/* The trial may have taken ports, and given the store to a new user. */
+	listeners_keep(parent.good->conf);
+	if (state_prepare_store(parent.good, &gen->failure) == -1)
+		log_warnx("auth has lost its store");
 	reload_failed(&gen->failure);
 	setup_free(parent.trial);
 	parent.trial = NULL;
-	listeners_keep(parent.good->conf);
 }
 
 static void

@@ -18,6 +18,8 @@ service_detach(void)
 	pid_t pid;
 	char byte;
 
+	/* Or whoever waits for one of these to close would wait for ever. */
+	closefrom(STDERR_FILENO + 1);
 	if (pipe2(ends, O_CLOEXEC) == -1)
 		fatal("pipe");
 	if ((pid = fork()) == -1)
