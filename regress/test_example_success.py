@@ -115,6 +115,7 @@ def test_what_the_agent_is_shown(daemon, success):
     assert "billing_address" not in described
     demo = daemon.call(success.demo["tool"], **success.demo["arguments"])
     assert len(demo["rows"]) == 5
+    assert "success.conf:" not in daemon.log()
 
 
 def test_at_risk(daemon, data):

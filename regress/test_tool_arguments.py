@@ -48,6 +48,7 @@ def daemon(module_db, module_mcpd):
     for n in range(3):
         module_db.sql("INSERT INTO kinds VALUES %s",
                       ([n, *(t[2][n] for t in NEIGHBOURS.values())],))
+    module_db.sql("CREATE TABLE keyed SELECT n, CONCAT(signed) k FROM kinds")
     columns = ", ".join(f"{c} VARCHAR(9) COLLATE {c}" for c in COLLATIONS)
     module_db.sql(f"CREATE TABLE words (n INT, {columns})")
     for n, word in enumerate(["cat", "?"]):
@@ -76,6 +77,13 @@ def daemon(module_db, module_mcpd):
              'sql inside "SELECT n FROM kinds WHERE n IN (:ns)"',
              'sql outside "SELECT n FROM kinds WHERE n NOT IN ( :ns )"',
              'sql filter "SELECT n FROM kinds WHERE :ns IS NULL OR n IN (:ns)"'),
+        tool("clash", "param v string", 'sql "SELECT :v FROM words '
+             'WHERE utf8mb4_unicode_ci = utf8mb4_general_ci"'),
+        tool("text_key", "param v id", "param vs list of id",
+             'sql equal "SELECT n FROM keyed WHERE k=:v"',
+             'sql turned "SELECT n FROM keyed WHERE :v = keyed.k"',
+             'sql among "SELECT n FROM keyed WHERE k IN (:vs)"',
+             'sql others "SELECT n FROM keyed WHERE k NOT IN (:vs) OR k <> :v"'),
         tool("mixed", "param t datetime", "param x number",
              'sql days "SELECT n FROM kinds WHERE day >= :t"',
              'sql halves "SELECT n FROM kinds WHERE n >= :x"',
@@ -226,8 +234,26 @@ def test_strings_take_the_columns_collation(daemon, collation):
     blind = [] if collation.endswith("_bin") else [0]
     assert find("cat", []) == [[0], [], [0]]
     assert find("CAT", ["CAT", "dog"]) == [blind] * 3
-    # A character that the column cannot hold is not in it, and is no "?".
-    assert find("🌸", ["🌸", "cat"]) == [[], [0], []]
+    if collation.startswith("utf8mb4"):
+        assert find("🌸", ["🌸", "cat"]) == [[], [0], []]
+        return
+    # The server must not make a "?" of it, nor mcpd take the blame.
+    for name, v, vs in [("v", "🌸", []), ("vs", "a", ["a", "🌸"]),
+                        ("vs", "a", ["a", "b", "c", "🌸"])]:
+        failure = daemon.fails(collation, v=v, vs=vs)
+        assert failure.type == "validation-failed"
+        assert f'"{name}" has a character' in failure.message
+
+
+def test_a_clash_of_columns_is_not_the_callers(daemon):
+    assert daemon.fails("clash", v="🌸").type == "server-error"
+
+
+def test_an_id_finds_one_row_of_a_text_column(daemon):
+    for n in (0, 1, 2):
+        answer = daemon.call("text_key", v=str(BIG + n), vs=[str(BIG + n), 7])
+        assert numbers(answer, "equal", "turned", "among", "others") == [
+            [n], [n], [n], sorted({0, 1, 2} - {n})]
 
 
 def test_schemas(daemon):

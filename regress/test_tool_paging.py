@@ -28,6 +28,12 @@ ORDERS = {
     "moments": "SELECT id, at, span FROM t ORDER BY at, span DESC, id",
     "bytes": "SELECT id, raw, bits FROM t ORDER BY bits, raw, id",
     "thirds": "SELECT id, score / 3 AS third FROM t ORDER BY third, id",
+    "viewed": "SELECT id, third FROM thirds ORDER BY third, id",
+    "viewed_down": "SELECT id, third FROM thirds ORDER BY third DESC, id",
+    "zeros": "SELECT id, zero FROM odd ORDER BY zero DESC, id",
+    "padded": "SELECT id, padded, y FROM odd ORDER BY y, padded, id",
+    "scaled": "SELECT id, scaled FROM odd ORDER BY scaled, id",
+    "products": "SELECT id, product FROM thirds ORDER BY product, id",
     "grouped": "SELECT MIN(id) id, day FROM t GROUP BY day ORDER BY day DESC",
     "counted": "SELECT MIN(id) AS id, COUNT(*) n FROM t GROUP BY score, day "
                "HAVING n > 0 ORDER BY n DESC, id",
@@ -56,6 +62,13 @@ def fill(db):
     for n in range(60):
         db.sql("INSERT INTO t VALUES %s",
                ([n, *(rng.choice([None, *c]) for c in choices)],))
+    db.sql("""
+        CREATE TABLE odd (id INT, zero DATE NOT NULL, padded INT(5) ZEROFILL,
+            y YEAR, scaled DOUBLE(8,2));
+        INSERT IGNORE INTO odd SELECT id, IFNULL(day, '0000-00-00'), id % 3,
+            2000 + id % 2, score / 3 FROM t;
+        CREATE VIEW thirds AS SELECT t.id, score / 3 AS third,
+            scaled / 7 AS product FROM t JOIN odd USING (id)""")
     db.sql("CREATE TABLE notes (id INT PRIMARY KEY, body TEXT)")
     for n in range(30):
         db.sql("INSERT INTO notes VALUES (%s, %s)",

@@ -46,16 +46,16 @@ read_rows(struct line *line, struct declared *declared)
 {
 	int64_t most = line->conf->limits.rows_max;
 
-	if (declared->rows != 0)
+	if (declared->page_rows != 0)
 		line_error(line, "limit rows is given twice; remove one");
 	declared->rows_where = line->where;
-	declared->rows = (unsigned)line_number(line,
+	declared->page_rows = (unsigned)line_number(line,
 	    "a number of rows, within the max of the server's limit rows", 1,
 	    most);
 	if (line_accept(line, "max"))
-		declared->rows_max = (unsigned)line_number(line,
+		declared->page_max = (unsigned)line_number(line,
 		    "a max, within that of the server's limit rows",
-		    declared->rows, most);
+		    declared->page_rows, most);
 }
 
 static void
@@ -213,15 +213,17 @@ settle_rows(struct conf *conf, struct declared *declared)
 
 	TAILQ_FOREACH(section, &declared->sections, entry)
 		paged |= section->paging != NULL;
-	if (!paged && declared->rows_max != 0)
+	if (!paged && declared->page_max != 0)
 		conf_error(conf, declared->rows_where,
 		    "max is the largest page, and no sql here is paged; "
 		    "remove it");
-	if (declared->rows == 0) {
-		declared->rows = conf->limits.rows;
-		declared->rows_max = conf->limits.rows_max;
+	if (declared->page_rows == 0) {
+		declared->rows = declared->page_rows = conf->limits.rows;
+		declared->page_max = conf->limits.rows_max;
+	} else {
+		declared->rows = declared->page_max =
+		    MAXIMUM(declared->page_max, declared->page_rows);
 	}
-	declared->rows_max = MAXIMUM(declared->rows_max, declared->rows);
 }
 
 void

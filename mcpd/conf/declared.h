@@ -67,8 +67,9 @@ struct declared {
 	TAILQ_HEAD(, section) sections;
 	size_t section_count;
 	TAILQ_HEAD(, tool_rate) rates;
-	unsigned rows;	   /* of a section, or by default of a page */
-	unsigned rows_max; /* of a page */
+	unsigned rows; /* of a section that is not paged */
+	unsigned page_rows;
+	unsigned page_max;
 	struct where rows_where;
 	struct deprecation *deprecation; /* or NULL */
 };

@@ -247,10 +247,10 @@ add_arguments(struct conf *conf, struct tool *tool, struct section *section)
 		    "tool has already; page one section, and declare neither");
 	param = tool_add_param(conf, tool, "limit", PARAM_INTEGER,
 	    arena_printf(&conf->arena, "Rows in a page, at most %u",
-		declared->rows_max));
+		declared->page_max));
 	param->optional = true;
 	param->min = "1";
-	param->fallback = INT_VALUE(declared->rows);
+	param->fallback = INT_VALUE(declared->page_rows);
 	section->paging->limit = param;
 	param = tool_add_param(conf, tool, "cursor", PARAM_STRING,
 	    "For the next page: the last page's next_cursor, with the other "

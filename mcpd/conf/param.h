@@ -15,7 +15,8 @@ void param_read(struct line *, struct tool *);
 
 /*
  * Reads one value, or one item of a list, in its one normal form.  The result
- * borrows from the text or lives in the arena.
+ * borrows from the text or lives in the arena.  An id has its digits as well as
+ * its number.
  */
 bool param_parse(const struct param *, struct span text, struct arena *,
     struct value *) MUST_CHECK;

@@ -58,9 +58,12 @@ parse_number(const struct param *param, struct span text, struct arena *arena,
 		return true;
 	}
 	*value = INT_VALUE(0);
+	if (param->type == PARAM_ID)
+		value->text = arena_span(arena, text);
 	if (span_to_i64(text, &value->i))
 		return true;
-	*value = UINT_VALUE(0);
+	value->kind = VALUE_UINT;
+	value->i = 0;
 	return param->type == PARAM_ID && span_to_u64(text, &value->u);
 }
 

@@ -11,7 +11,7 @@
 struct cutter {
 	struct line *line;
 	struct sql_lexer lexer;
-	struct sql_token before[2]; /* the last two tokens, nearest first */
+	struct sql_token before[4]; /* the last tokens, nearest first */
 	bool in_limit;
 	const char *start; /* of the SQL that is in no part yet */
 	const char *end;   /* of the last token */
@@ -35,6 +35,15 @@ bool
 statement_is_identity(const char *name)
 {
 	return strcmp(name, "caller") == 0 || strcmp(name, "client") == 0;
+}
+
+static bool
+is_listed(const char *const *names, struct span name)
+{
+	for (; names != NULL && *names != NULL; names++)
+		if (span_is(name, *names))
+			return true;
+	return false;
 }
 
 static struct part *
@@ -125,6 +134,33 @@ place_of_value(const struct cutter *c)
 	return sql_is_keyword(next, "NULL") ? PLACE_IS_NULL : PLACE_OTHER;
 }
 
+static bool
+is_column(struct sql_token token)
+{
+	return token.kind == SQL_WORD || token.kind == SQL_QUOTED_NAME;
+}
+
+static bool
+is_equated(const struct cutter *c, enum part_place place)
+{
+	static const char *const signs[] = { "=", "<>", "!=", "<=>", NULL };
+	struct sql_lexer ahead = c->lexer;
+	size_t n = 0;
+
+	if (place == PLACE_IN)
+		return is_column(
+		    c->before[sql_is_keyword(c->before[2], "NOT") ? 3 : 2]);
+	if (sql_is_symbol(sql_next(&ahead), '='))
+		return is_column(sql_next(&ahead)) &&
+		    !sql_is_symbol(sql_next(&ahead), '(');
+	while (n < 3 && c->before[n].kind == SQL_SYMBOL)
+		n++;
+	if (n == 0 || !is_column(c->before[n]))
+		return false;
+	return is_listed(signs,
+	    span_between(c->before[n - 1].text.p, span_end(c->before[0].text)));
+}
+
 static void
 read_placeholder(struct cutter *c, const char *colon)
 {
@@ -143,6 +179,7 @@ read_placeholder(struct cutter *c, const char *colon)
 	} else {
 		part = add_part(c, PART_VALUE, end);
 		part->place = place_of_value(c);
+		part->equated = is_equated(c, part->place);
 	}
 	part->name =
 	    arena_string(&c->line->conf->arena, span_between(colon + 1, end));
@@ -172,7 +209,8 @@ cut(struct cutter *c)
 				    sql_is_symbol(token, ',') ||
 				    sql_is_keyword(token, "OFFSET")));
 		}
-		c->before[1] = c->before[0];
+		memmove(&c->before[1], &c->before[0],
+		    sizeof(c->before) - sizeof(c->before[0]));
 		c->before[0] = token;
 	}
 	if (c->end > c->start)
@@ -239,15 +277,6 @@ statement_check_reads(struct conf *conf, const struct statement *st)
 		    st->effect == EFFECT_READS ? "locks" : "changes");
 }
 
-static bool
-is_listed(const char *const *names, const char *name)
-{
-	for (; names != NULL && *names != NULL; names++)
-		if (strcmp(*names, name) == 0)
-			return true;
-	return false;
-}
-
 void
 statement_check(
     struct conf *conf, const struct statement *st, const char *const *values)
@@ -262,7 +291,7 @@ statement_check(
 
 		if (part->kind == PART_VALUE &&
 		    !statement_is_identity(part->name) &&
-		    !is_listed(values, part->name))
+		    !is_listed(values, span_of(part->name)))
 			conf_error(conf, st->where,
 			    "unknown parameter :%s; this SQL may use "
 			    "%s:caller and :client",

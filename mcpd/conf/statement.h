@@ -27,6 +27,7 @@ struct part {
 	const char *name;   /* what follows the colon, with any ".column" */
 	const char *column; /* a predicate's, as written */
 	enum part_place place;
+	bool equated; /* with a column, as in "c = :name" or "c IN (:name)" */
 
 	/* In a tool, once tool_module has checked it; either may be NULL. */
 	const struct param *param;     /* that it names: a search's, too */

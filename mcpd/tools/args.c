@@ -15,6 +15,15 @@
 /* Past this, a client may have rounded a number before it sent it. */
 #define EXACT_MAX "9007199254740991"
 
+#define ASCII_MAX 0x7f
+
+/* What the servers say of a value that a column's character set lacks. */
+#define ERROR_MIX_OF_2 1267
+#define ERROR_MIX_OF_3 1270
+#define ERROR_MIX_OF_MANY 1271
+#define ERROR_STRING_CONVERSION 3854
+#define ERROR_PARAMETER_CONVERSION 3988
+
 /* Fails with "what" filled in, and with the argument's name as details. */
 static int
 refuse(struct call *call, struct span name, const char *what)
@@ -217,6 +226,70 @@ args_check(struct call *call, struct span json)
 		call->args[param->index] = param->fallback;
 	}
 	return 0;
+}
+
+static uint32_t
+highest_character(const struct value *value)
+{
+	uint32_t highest = 0, c;
+	size_t len;
+
+	for (size_t i = 0; i < value->count; i++) {
+		c = highest_character(&value->items[i]);
+		highest = MAXIMUM(highest, c);
+	}
+	for (struct span rest = value->text; (len = utf8_decode(rest, &c)) > 0;
+	     rest = span_skip(rest, len))
+		highest = MAXIMUM(highest, c);
+	return highest;
+}
+
+/* A mix of two collations of utf8mb4, or of two columns, is the SQL's fault. */
+static bool
+is_conversion_error(const struct sql_error *error)
+{
+	const char *p = error->message;
+
+	if (error->number == ERROR_MIX_OF_MANY ||
+	    error->number == ERROR_STRING_CONVERSION ||
+	    error->number == ERROR_PARAMETER_CONVERSION)
+		return true;
+	if ((error->number != ERROR_MIX_OF_2 &&
+		error->number != ERROR_MIX_OF_3) ||
+	    strstr(p, "COERCIBLE") == NULL)
+		return false;
+	while ((p = strchr(p, '(')) != NULL)
+		if (!span_starts(span_of(++p), "utf8mb4"))
+			return true;
+	return false;
+}
+
+bool
+args_blame(struct call *call, const struct statement *st,
+    const struct sql_error *error)
+{
+	const struct param *suspect = NULL;
+	uint32_t highest = ASCII_MAX;
+
+	if (!is_conversion_error(error))
+		return false;
+	for (size_t i = 0; i < st->count; i++) {
+		const struct param *param = st->parts[i].param;
+		uint32_t c;
+
+		if (param != NULL &&
+		    (c = highest_character(&call->args[param->index])) >
+			highest) {
+			highest = c;
+			suspect = param;
+		}
+	}
+	if (suspect == NULL)
+		return false;
+	refuse(call, span_of(suspect->name),
+	    "has a character that its column cannot hold, so no stored value "
+	    "has it. Leave out emoji, and letters of other scripts");
+	return true;
 }
 
 const struct value *

@@ -14,6 +14,13 @@ void args_write_tool(struct buf *, const struct tool *);
  */
 int args_check(struct call *, struct span json) MUST_CHECK;
 
+/*
+ * Whether the statement's error comes from an argument with a character that
+ * some column cannot hold.  If so, the call's failure names it.
+ */
+bool args_blame(
+    struct call *, const struct statement *, const struct sql_error *);
+
 /* By the name of one of the tool's parameters; VALUE_NULL when absent. */
 const struct value *args_get(const struct call *, const char *name);
 

@@ -26,9 +26,6 @@ key_of(struct call *call, const struct value *value)
 	if (value->kind == VALUE_INT)
 		return span_of(
 		    arena_printf(&call->arena, "%" PRId64, value->i));
-	if (value->kind == VALUE_UINT)
-		return span_of(
-		    arena_printf(&call->arena, "%" PRIu64, value->u));
 	text = span_trim(value->text);
 	key = arena_string(&call->arena, text);
 	for (size_t i = 0; i < text.len; i++)

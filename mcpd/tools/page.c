@@ -49,7 +49,7 @@ page_open(struct page *page, struct call *call, const struct section *section)
 	struct span cursor = call->args[paging->cursor->index].text;
 
 	*page = (struct page){ .section = section,
-		.rows = MINIMUM(asked, call->tool->declared->rows_max),
+		.rows = MINIMUM(asked, call->tool->declared->page_max),
 		.question = digest_question(call, section),
 		.resumed = cursor.len > 0 };
 	page->lowered = page->rows < asked;

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "lib/log.h"
+#include "tools/args.h"
 #include "tools/run.h"
 #include "tools/visibility.h"
 
@@ -34,16 +35,44 @@ bound_free(struct bound_sql *bound)
 	*bound = (struct bound_sql){ 0 };
 }
 
+/* An id keeps its digits only where use_digits() may choose them. */
+static struct value
+placed(const struct part *part, struct value value)
+{
+	if (!part->equated &&
+	    (value.kind == VALUE_INT || value.kind == VALUE_UINT))
+		value.text = span_of(NULL);
+	return value;
+}
+
+/*
+ * An id may be the key of a text column.  MySQL compares that with a number as
+ * doubles, and so finds its neighbours too, but converts digits exactly to any
+ * column's type.  MariaDB is exact with the number, and not always with digits.
+ */
+static void
+use_digits(struct bound_sql *bound)
+{
+	for (size_t i = 0; i < bound->count; i++) {
+		struct value *value = &bound->values[i];
+
+		if ((value->kind == VALUE_INT || value->kind == VALUE_UINT) &&
+		    value->text.p != NULL)
+			value->kind = VALUE_TEXT;
+	}
+}
+
 /* Repeats the last item up to a power of two, so that few forms get cached. */
 static void
-add_items(struct bound_sql *bound, struct value list)
+add_items(struct bound_sql *bound, const struct part *part, struct value list)
 {
 	if (list.count == 0)
 		buf_adds(&bound->sql, EMPTY_LIST);
 	for (size_t i = 0; i < list.count || (i & (i - 1)) != 0; i++) {
 		if (i > 0)
 			buf_addc(&bound->sql, ',');
-		bound_add(bound, list.items[MINIMUM(i, list.count - 1)]);
+		bound_add(bound,
+		    placed(part, list.items[MINIMUM(i, list.count - 1)]));
 	}
 }
 
@@ -60,7 +89,7 @@ value_of(const struct call *call, const struct part *part,
 	if (call == NULL)
 		return (struct value){ 0 };
 	if (part->param != NULL)
-		return call->args[part->param->index];
+		return placed(part, call->args[part->param->index]);
 	for (; binding != NULL && binding->name != NULL; binding++)
 		if (strcmp(binding->name, part->name) == 0)
 			return binding->value;
@@ -79,7 +108,7 @@ add_value(struct bound_sql *bound, const struct part *part, struct value value)
 	else if (part->place == PLACE_IS_NULL)
 		bound_add(bound, INT_VALUE(1));
 	else
-		add_items(bound, value);
+		add_items(bound, part, value);
 }
 
 int
@@ -123,22 +152,24 @@ run_connect(struct call *call, const struct statement *st)
 
 static struct rows *
 execute(struct call *call, const struct statement *st, struct span sql,
-    const struct bound_sql *bound, struct conn **conn)
+    struct bound_sql *bound, struct conn **conn)
 {
 	struct rows *rows;
 
 	if (statement_permit(call, st) == -1 ||
 	    (*conn = run_connect(call, st)) == NULL)
 		return NULL;
+	if (!conn_is_mariadb(*conn))
+		use_digits(bound);
 	rows = conn_execute(*conn, sql, bound->values, bound->count);
-	if (rows == NULL)
+	if (rows == NULL && !args_blame(call, st, conn_error(*conn)))
 		call_sql_failed(call, *conn, st);
 	return rows;
 }
 
 struct rows *
 run_bound(struct call *call, const struct statement *st,
-    const struct bound_sql *bound, struct conn **conn)
+    struct bound_sql *bound, struct conn **conn)
 {
 	return execute(call, st, buf_span(&bound->sql), bound, conn);
 }

@@ -37,7 +37,7 @@ struct rows *run_statement(struct call *, const struct statement *,
 int run_fill(struct call *, const struct statement *, const struct binding *,
     struct span stretch, struct bound_sql *) MUST_CHECK;
 struct rows *run_bound(struct call *, const struct statement *,
-    const struct bound_sql *, struct conn **conn);
+    struct bound_sql *, struct conn **conn);
 
 /* The connection that it runs on, or NULL and the failure. */
 struct conn *run_connect(struct call *, const struct statement *);
