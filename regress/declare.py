@@ -27,7 +27,7 @@ def records(table):
 
 def walk(client, name, section=None, **arguments):
     """Each page of a paged tool, asked for only when it is wanted."""
-    for _ in range(1000):
+    for _ in range(200):
         answer = client.call(name, **arguments)
         page = answer[section] if section else answer
         assert page["truncated"] == ("next_cursor" in page)

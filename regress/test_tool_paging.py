@@ -32,8 +32,7 @@ ORDERS = {
     "viewed_down": "SELECT id, third FROM thirds ORDER BY third DESC, id",
     "zeros": "SELECT id, zero FROM odd ORDER BY zero DESC, id",
     "padded": "SELECT id, padded, y FROM odd ORDER BY y, padded, id",
-    "scaled": "SELECT id, scaled FROM odd ORDER BY scaled, id",
-    "products": "SELECT id, product FROM thirds ORDER BY product, id",
+    "whole": "SELECT id, whole FROM thirds ORDER BY whole, id",
     "grouped": "SELECT MIN(id) id, day FROM t GROUP BY day ORDER BY day DESC",
     "counted": "SELECT MIN(id) AS id, COUNT(*) n FROM t GROUP BY score, day "
                "HAVING n > 0 ORDER BY n DESC, id",
@@ -67,16 +66,18 @@ def fill(db):
             y YEAR, scaled DOUBLE(8,2));
         INSERT IGNORE INTO odd SELECT id, IFNULL(day, '0000-00-00'), id % 3,
             2000 + id % 2, score / 3 FROM t;
-        CREATE VIEW thirds AS SELECT t.id, score / 3 AS third,
-            scaled / 7 AS product FROM t JOIN odd USING (id)""")
+        CREATE VIEW thirds AS SELECT t.id, (score * 9999 - t.id) / 299999 third,
+            CAST(score AS DECIMAL) whole, scaled / 7 product
+            FROM t JOIN odd USING (id)""")
     db.sql("CREATE TABLE notes (id INT PRIMARY KEY, body TEXT)")
     for n in range(30):
         db.sql("INSERT INTO notes VALUES (%s, %s)",
                (n, "x" * rng.choice([5, 900, 1500, 3900, 9000])))
     db.sql("CREATE TABLE live (id INT PRIMARY KEY, score INT NOT NULL, "
-           "pad CHAR(9), KEY (score, id))")
-    db.sql("INSERT INTO live SELECT 2 * (a.id * 60 + b.id), a.id, '' "
-           "FROM t a, t b; ANALYZE TABLE live")
+           "pad CHAR(9), KEY (score, id), price DECIMAL(9,2) AS (id DIV 8 / 100) "
+           "STORED, KEY (price, id))")
+    db.sql("INSERT INTO live (id, score, pad) "
+           "SELECT 2 * (a.id * 60 + b.id), a.id, '' FROM t a, t b; ANALYZE TABLE live")
 
 
 @pytest.fixture(scope="module")
@@ -90,6 +91,9 @@ def daemon(module_db, module_mcpd):
         tool("live", *above), tool("twin", *above),
         tool("newest", 'sql paged "SELECT id, score, pad FROM live '
              'ORDER BY score DESC, id DESC"'),
+        tool("cheapest", 'sql paged "SELECT id, price, pad FROM live '
+             'ORDER BY price, id"'),
+        tool("product", 'sql paged "SELECT * FROM thirds ORDER BY product, id"'),
         tool("notes", 'sql paged "SELECT id, body FROM notes ORDER BY id"'),
         tool("nested", 'sql total one "SELECT COUNT(*) n FROM notes"',
              'sql hits paged "SELECT id FROM notes ORDER BY id DESC"',
@@ -136,7 +140,7 @@ def test_changes_between_pages(daemon, module_db):
         seen += ids([page])
         if "next_cursor" in page:
             last, score, _ = page["rows"][-1]
-            module_db.sql("INSERT INTO live VALUES (%s, %s, ''), (%s, %s, '');"
+            module_db.sql("INSERT INTO live (id, score) VALUES (%s,%s), (%s,%s);"
                           "DELETE FROM live WHERE id = %s",
                           (-last, score, last + 1, score, last))
             expected.append(last + 1)
@@ -158,7 +162,7 @@ def test_a_paged_section_with_children(daemon):
         assert ids([hit["near"]]) == list(range(30))[:hit["id"] + 1][-2:]
 
 
-@pytest.mark.parametrize("name", ["live", "newest"])
+@pytest.mark.parametrize("name", ["live", "newest", "cheapest"])
 def test_a_deep_page_reads_only_its_own_rows(daemon, module_db, name):
     def reads():
         return sum(int(n) for _, n in module_db.sql(
@@ -197,6 +201,7 @@ def test_a_cursor_outlives_a_reload(daemon):
     ("tied", 'ORDER BY score"', "two rows tie"),
     ("long", "ORDER BY body", "a value of body is too long"),
     ("rough", "ORDER BY rough", "cannot page by rough, of type float"),
+    ("product", "ORDER BY product", "cannot page by product, of type double"),
     ("mood", "ORDER BY mood", "cannot page by mood, of type enum"),
 ])
 def test_keys_that_could_lose_rows(daemon, name, order, cause):

@@ -3,6 +3,8 @@
 #include "lib/utf8.h"
 #include "sql/rebind.h"
 
+#define DIGITS "0123456789"
+
 static bool
 is_made_of(struct span cell, const char *bytes)
 {
@@ -10,6 +12,17 @@ is_made_of(struct span cell, const char *bytes)
 		if (cell.p[i] == '\0' || strchr(bytes, cell.p[i]) == NULL)
 			return false;
 	return cell.len > 0;
+}
+
+static bool
+is_decimal(struct span cell)
+{
+	struct span whole = span_field(&cell, '.');
+
+	if (span_starts(whole, "-"))
+		whole = span_skip(whole, 1);
+	return is_made_of(whole, DIGITS) &&
+	    (cell.len == 0 || is_made_of(cell, DIGITS));
 }
 
 bool
@@ -34,11 +47,11 @@ rebind_cell(enum cell_kind kind, struct span cell, struct value *value)
 		return cell.len <= sizeof(value->u);
 	case CELL_DECIMAL:
 		value->kind = VALUE_DECIMAL;
-		return is_made_of(cell, "0123456789-.");
+		return is_decimal(cell);
 	case CELL_FLOAT:
-		return is_made_of(cell, "0123456789-.e+");
+		return is_made_of(cell, DIGITS "-.e+");
 	case CELL_TIME:
-		return is_made_of(cell, "0123456789-.: ");
+		return is_made_of(cell, DIGITS "-.: ");
 	case CELL_TEXT:
 	case CELL_JSON:
 		return utf8_valid(cell);

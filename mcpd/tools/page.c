@@ -63,6 +63,46 @@ page_open(struct page *page, struct call *call, const struct section *section)
 	return 0;
 }
 
+/* How many digits a decimal has after its point. */
+static int
+scale_of(struct value value)
+{
+	span_field(&value.text, '.');
+	return (int)value.text.len;
+}
+
+/*
+ * A view's quotient sorts as it prints, but MySQL compares it with more digits.
+ * So the comparison that an index can serve is repeated on the printed value.
+ */
+static void
+add_as_printed(struct bound_sql *bound, const struct page_key *key,
+    const char *sign, struct value value)
+{
+	buf_printf(&bound->sql, " AND CAST(%s AS DECIMAL(65,%d)) %s ", key->sql,
+	    scale_of(value), sign);
+	bound_add(bound, value);
+}
+
+static void
+add_equal(
+    struct bound_sql *bound, const struct page_key *key, struct value value)
+{
+	if (value.kind != VALUE_DECIMAL) {
+		buf_printf(&bound->sql, "%s <=> ", key->sql);
+		bound_add(bound, value);
+		return;
+	}
+	for (const char *sign = "-+"; *sign != '\0'; sign++) {
+		buf_printf(&bound->sql, *sign == '-' ? "%s > " : " AND %s < ",
+		    key->sql);
+		bound_add(bound, value);
+		buf_printf(&bound->sql, " %c %s%0*d", *sign,
+		    scale_of(value) > 0 ? "0." : "", scale_of(value), 1);
+	}
+	add_as_printed(bound, key, "=", value);
+}
+
 /*
  * NULL sorts first.  "<=> NULL" stands for IS NULL, which would also match the
  * zero date.
@@ -71,19 +111,23 @@ static void
 add_beyond(
     struct bound_sql *bound, const struct page_key *key, struct value value)
 {
-	if (value.kind == VALUE_NULL && key->descending) {
-		buf_adds(&bound->sql, "FALSE");
-	} else if (value.kind == VALUE_NULL) {
-		buf_printf(&bound->sql, "%s IS NOT NULL", key->sql);
-	} else if (key->descending) {
-		buf_printf(
-		    &bound->sql, "(%s <=> NULL OR %s < ", key->sql, key->sql);
-		bound_add(bound, value);
-		buf_addc(&bound->sql, ')');
-	} else {
-		buf_printf(&bound->sql, "%s > ", key->sql);
-		bound_add(bound, value);
+	const char *sign = key->descending ? "<" : ">";
+
+	if (value.kind == VALUE_NULL) {
+		if (key->descending)
+			buf_adds(&bound->sql, "FALSE");
+		else
+			buf_printf(&bound->sql, "%s IS NOT NULL", key->sql);
+		return;
 	}
+	buf_addc(&bound->sql, '(');
+	if (key->descending)
+		buf_printf(&bound->sql, "%s <=> NULL OR ", key->sql);
+	buf_printf(&bound->sql, "%s %s ", key->sql, sign);
+	bound_add(bound, value);
+	if (value.kind == VALUE_DECIMAL)
+		add_as_printed(bound, key, sign, value);
+	buf_addc(&bound->sql, ')');
 }
 
 /* Spelt out, since neither server turns (a, b) > (?, ?) into index ranges. */
@@ -95,8 +139,7 @@ add_keyset(struct bound_sql *bound, const struct page *page)
 	for (size_t last = 0; last < paging->count; last++) {
 		buf_adds(&bound->sql, last == 0 ? "(" : " OR ");
 		for (size_t i = 0; i < last; i++) {
-			buf_printf(&bound->sql, "%s <=> ", paging->keys[i].sql);
-			bound_add(bound, page->after[i]);
+			add_equal(bound, &paging->keys[i], page->after[i]);
 			buf_adds(&bound->sql, " AND ");
 		}
 		add_beyond(bound, &paging->keys[last], page->after[last]);
