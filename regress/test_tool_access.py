@@ -1,4 +1,4 @@
-"""Who may call a tool, how often, in which version, and under which password."""
+"""Who may call a tool, how often, in which version, under which password."""
 
 import json
 import signal

@@ -76,14 +76,16 @@ def daemon(module_db, module_mcpd):
         tool("lists", "param ns list max 5 of integer max 9 optional",
              'sql inside "SELECT n FROM kinds WHERE n IN (:ns)"',
              'sql outside "SELECT n FROM kinds WHERE n NOT IN ( :ns )"',
-             'sql filter "SELECT n FROM kinds WHERE :ns IS NULL OR n IN (:ns)"'),
+             'sql filter "SELECT n FROM kinds '
+             'WHERE :ns IS NULL OR n IN (:ns)"'),
         tool("clash", "param v string", 'sql "SELECT :v FROM words '
              'WHERE utf8mb4_unicode_ci = utf8mb4_general_ci"'),
         tool("text_key", "param v id", "param vs list of id",
              'sql equal "SELECT n FROM keyed WHERE k=:v"',
              'sql turned "SELECT n FROM keyed WHERE :v = keyed.k"',
              'sql among "SELECT n FROM keyed WHERE k IN (:vs)"',
-             'sql others "SELECT n FROM keyed WHERE k NOT IN (:vs) OR k <> :v"'),
+             'sql others "SELECT n FROM keyed '
+             'WHERE k NOT IN (:vs) OR k <> :v"'),
         tool("mixed", "param t datetime", "param x number",
              'sql days "SELECT n FROM kinds WHERE day >= :t"',
              'sql halves "SELECT n FROM kinds WHERE n >= :x"',
@@ -118,7 +120,8 @@ def numbers(answer, *sections):
 
 @pytest.mark.parametrize("name, sent, bound", [
     ("string", '"猫🌸猫🌸猫"', "猫🌸猫🌸猫"),
-    ("text", r'"\u00e9\n\u0000\" OR 1=1 -- ? :v \\"', 'é\n\0" OR 1=1 -- ? :v \\'),
+    ("text", r'"\u00e9\n\u0000\" OR 1=1 -- ? :v \\"',
+     'é\n\0" OR 1=1 -- ? :v \\'),
     ("text", '""', ""),
     ("integer", '"5"', "5"), ("integer", "5.0", "5"), ("integer", "1e2", "100"),
     ("integer", "-5", "-5"), ("long", str(2**63 - 1), str(2**63 - 1)),
@@ -132,7 +135,8 @@ def numbers(answer, *sections):
     ("datetime", '"2026-01-31 09:30:01.5"', "2026-01-31 09:30:01.500000"),
     ("uuid", f'"{UUID.upper()}"', UUID),
     ("uuid", f'"{UUID.replace("-", "")}"', UUID),
-    ("id", str(BIG - 1), str(BIG - 1)), ("id", f'"{2**64 - 1}"', str(2**64 - 1)),
+    ("id", str(BIG - 1), str(BIG - 1)),
+    ("id", f'"{2**64 - 1}"', str(2**64 - 1)),
     ("enum", '"dark blue"', "dark blue"), ("enum", "30", "30"),
 ])
 def test_lossless_forms(daemon, name, sent, bound):
@@ -281,6 +285,7 @@ def test_schemas(daemon):
              for name in PARAMS}
     assert shown["number"]["minimum"] == Decimal("-0.5")
     assert shown["number"]["maximum"] == 10**30
-    assert (shown["string"]["minLength"], shown["string"]["maxLength"]) == (2, 5)
+    assert shown["string"] == {"type": "string", "description": "A string",
+                               "minLength": 2, "maxLength": 5}
     assert "2026-01-01" in shown["recent"]["description"]
     assert "no time zone" in shown["datetime"]["description"]

@@ -8,10 +8,10 @@ HEAD = """role staff
 role boss
 trust 127.0.0.1 as staff
 database shop {
-	socket "/nonexistent"
-	reader "r" password file "r.pw"
-	writer "w" password file "r.pw"
-	query allow staff
+    socket "/nonexistent"
+    reader "r" password file "r.pw"
+    writer "w" password file "r.pw"
+    query allow staff
 }
 """
 FILES = {"r.pw": "secret"}

@@ -73,11 +73,13 @@ def fill(db):
     for n in range(30):
         db.sql("INSERT INTO notes VALUES (%s, %s)",
                (n, "x" * rng.choice([5, 900, 1500, 3900, 9000])))
-    db.sql("CREATE TABLE live (id INT PRIMARY KEY, score INT NOT NULL, "
-           "pad CHAR(9), KEY (score, id), price DECIMAL(9,2) AS (id DIV 8 / 100) "
-           "STORED, KEY (price, id))")
-    db.sql("INSERT INTO live (id, score, pad) "
-           "SELECT 2 * (a.id * 60 + b.id), a.id, '' FROM t a, t b; ANALYZE TABLE live")
+    db.sql("""
+        CREATE TABLE live (id INT PRIMARY KEY, score INT NOT NULL, pad CHAR(9),
+            price DECIMAL(9,2) AS (id DIV 8 / 100) STORED,
+            KEY (score, id), KEY (price, id));
+        INSERT INTO live (id, score, pad)
+            SELECT 2 * (a.id * 60 + b.id), a.id, '' FROM t a, t b;
+        ANALYZE TABLE live""")
 
 
 @pytest.fixture(scope="module")
@@ -93,14 +95,16 @@ def daemon(module_db, module_mcpd):
              'ORDER BY score DESC, id DESC"'),
         tool("cheapest", 'sql paged "SELECT id, price, pad FROM live '
              'ORDER BY price, id"'),
-        tool("product", 'sql paged "SELECT * FROM thirds ORDER BY product, id"'),
+        tool("product",
+             'sql paged "SELECT * FROM thirds ORDER BY product, id"'),
         tool("notes", 'sql paged "SELECT id, body FROM notes ORDER BY id"'),
         tool("nested", 'sql total one "SELECT COUNT(*) n FROM notes"',
              'sql hits paged "SELECT id FROM notes ORDER BY id DESC"',
              'sql near for each hits "SELECT id, LEFT(body, 600) FROM notes '
              'WHERE id BETWEEN :hits.id - 1 AND :hits.id ORDER BY id"'),
         tool("tied", 'sql paged "SELECT id, score FROM t ORDER BY score"'),
-        tool("long", 'sql paged "SELECT id, body FROM notes ORDER BY body, id"'),
+        tool("long",
+             'sql paged "SELECT id, body FROM notes ORDER BY body, id"'),
         tool("rough", 'sql paged "SELECT id, rough FROM t ORDER BY rough, id"'),
         tool("mood", 'sql paged "SELECT id, mood FROM t ORDER BY mood, id"')]
     return module_mcpd(
@@ -140,7 +144,8 @@ def test_changes_between_pages(daemon, module_db):
         seen += ids([page])
         if "next_cursor" in page:
             last, score, _ = page["rows"][-1]
-            module_db.sql("INSERT INTO live (id, score) VALUES (%s,%s), (%s,%s);"
+            module_db.sql("INSERT INTO live (id, score) "
+                          "VALUES (%s, %s), (%s, %s);"
                           "DELETE FROM live WHERE id = %s",
                           (-last, score, last + 1, score, last))
             expected.append(last + 1)

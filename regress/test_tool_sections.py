@@ -28,7 +28,7 @@ TOOLS = [
     tool("endless", "limit rows 2", 'sql "SELECT 1 FROM numbers a, numbers b, '
          'numbers c, numbers d, numbers e"'),
     tool("snapshot", 'sql first one "SELECT GET_LOCK(DATABASE(), 30) held"',
-         'sql then one "SELECT n, RELEASE_LOCK(DATABASE()) freed FROM counter"'),
+         'sql then one "SELECT n, RELEASE_LOCK(DATABASE()) r FROM counter"'),
     tool("shared", "param size integer",
          "sql early \"SELECT n, REPEAT('a', 90) FROM numbers\"",
          "sql wide one \"SELECT 7 n, REPEAT('猫', :size) x, 'short' y\"",

@@ -252,7 +252,7 @@ bound_rows(struct conf *conf, const struct section *section)
 	struct outline outline = sql_outline(span_of(st->sql));
 
 	if (!section->one && sql_is_keyword(outline.verb, "SELECT") &&
-	    (outline.list != NULL || outline.layered) && !outline.limited &&
+	    (outline.list != NULL || outline.compound) && !outline.limited &&
 	    !outline.locks)
 		st->tail = arena_printf(
 		    &conf->arena, " LIMIT %u", st->tool->declared->rows + 1);

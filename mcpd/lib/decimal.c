@@ -58,17 +58,19 @@ digit_at(const struct written *w, int64_t at)
 {
 	size_t i = (size_t)at;
 
-	if (at < 0 || i >= w->whole.len + w->fraction.len)
+	if (at < 0)
 		return '0';
 	if (i < w->whole.len)
 		return w->whole.p[i];
-	return w->fraction.p[i - w->whole.len];
+	if (i - w->whole.len < w->fraction.len)
+		return w->fraction.p[i - w->whole.len];
+	return '0';
 }
 
 bool
 decimal_parse(struct span text, struct decimal *plain)
 {
-	struct written w = { 0 };
+	struct written w = { .fraction = SPAN("") };
 	int64_t first = 0, end, point;
 	char *out = plain->s;
 

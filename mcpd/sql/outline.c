@@ -41,8 +41,9 @@ note_clause(struct outline *o, struct sql_token token)
 		o->order = token.text.p;
 	else if (IS_ONE_OF(token, "LIMIT", "FETCH"))
 		o->limited = true;
-	else if (IS_ONE_OF(
-		     token, "GROUP", "HAVING", "UNION", "EXCEPT", "INTERSECT"))
+	else if (IS_ONE_OF(token, "UNION", "EXCEPT", "INTERSECT"))
+		o->layered = o->compound = true;
+	else if (IS_ONE_OF(token, "GROUP", "HAVING"))
 		o->layered = true;
 	else if (!sql_is_keyword(token, "FROM"))
 		return;

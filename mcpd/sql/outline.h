@@ -15,7 +15,8 @@ struct outline {
 	const char *where; /* just after WHERE */
 	const char *order; /* at ORDER BY */
 	bool limited;
-	bool layered; /* groups, windows or a union come after the WHERE */
+	bool compound; /* a UNION or the like */
+	bool layered;  /* groups, windows or a union come after the WHERE */
 
 	/* These count at any depth. */
 	bool into;

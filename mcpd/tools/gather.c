@@ -4,7 +4,6 @@
  */
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
 
 #include "lib/utf8.h"
 #include "sql/rebind.h"
@@ -15,7 +14,7 @@
 
 struct gather {
 	struct call *call;
-	struct page *page; /* or NULL */
+	struct page *page; /* of the paged section, if any */
 	unsigned statements;
 	struct warnings warnings; /* of the section being read */
 	struct buf why;		  /* the operator's fault */
@@ -34,68 +33,6 @@ static int
 fault(struct gather *g, const struct section *section)
 {
 	return run_fault(g->call, section->statement, "%s", buf_str(&g->why));
-}
-
-struct warnings *
-answer_warnings(struct call *call, struct answer *answer)
-{
-	if (answer->warnings == NULL)
-		answer->warnings = ARENA_NEW(&call->arena, struct warnings);
-	return answer->warnings;
-}
-
-static bool
-is_child_name(const struct section *parent, const char *name)
-{
-	const struct section *section;
-
-	if (parent->child_count == 0)
-		return false;
-	TAILQ_FOREACH(
-	    section, &parent->statement->tool->declared->sections, entry)
-		if (section->parent == parent &&
-		    strcmp(section->name, name) == 0)
-			return true;
-	return false;
-}
-
-bool
-answer_check_columns(const struct section *section,
-    const struct column *columns, size_t count, struct buf *why)
-{
-	for (size_t i = 0; i < count; i++) {
-		const char *name = columns[i].name;
-		bool taken = is_child_name(section, name) ||
-		    (section->one && strcmp(name, "warnings") == 0);
-
-		for (size_t j = 0; section->one && j < i; j++)
-			taken |= strcmp(name, columns[j].name) == 0;
-		if (taken) {
-			buf_printf(why,
-			    "the name %s would stand for two values of a row; "
-			    "rename the column with AS",
-			    name);
-			return false;
-		}
-	}
-	return true;
-}
-
-size_t
-answer_find_column(
-    const struct part *part, const struct column *columns, size_t count)
-{
-	const char *name = part->name + strlen(part->section->name) + 1;
-	size_t found = count;
-
-	for (size_t i = 0; i < count; i++) {
-		if (strcasecmp(columns[i].name, name) != 0)
-			continue;
-		if (found != count)
-			return count;
-		found = i;
-	}
-	return found;
 }
 
 static bool
@@ -387,7 +324,7 @@ gather_section(
 	    !section->one && section->statement->effect == EFFECT_READS;
 	answer->child_count = section->child_count;
 	answer->max_rows = call->tool->declared->rows;
-	if (section->paging != NULL) {
+	if (g->page != NULL && g->page->section == section) {
 		answer->page = g->page;
 		answer->max_rows = g->page->rows;
 		if (g->page->lowered)

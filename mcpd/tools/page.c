@@ -219,7 +219,7 @@ is_unfit_key(const struct column *column)
 	for (size_t i = 0; i < NITEMS(types); i++)
 		if (strcmp(column->type, types[i]) == 0)
 			return true;
-	return false;
+	return column->rounded;
 }
 
 bool

@@ -1,0 +1,67 @@
+/* What an answer needs of a section's columns, at start and in a call. */
+#include <string.h>
+#include <strings.h>
+
+#include "tools/answer.h"
+
+struct warnings *
+answer_warnings(struct call *call, struct answer *answer)
+{
+	if (answer->warnings == NULL)
+		answer->warnings = ARENA_NEW(&call->arena, struct warnings);
+	return answer->warnings;
+}
+
+static bool
+is_child_name(const struct section *parent, const char *name)
+{
+	const struct section *section;
+
+	if (parent->child_count == 0)
+		return false;
+	TAILQ_FOREACH(
+	    section, &parent->statement->tool->declared->sections, entry)
+		if (section->parent == parent &&
+		    strcmp(section->name, name) == 0)
+			return true;
+	return false;
+}
+
+bool
+answer_check_columns(const struct section *section,
+    const struct column *columns, size_t count, struct buf *why)
+{
+	for (size_t i = 0; i < count; i++) {
+		const char *name = columns[i].name;
+		bool taken = is_child_name(section, name) ||
+		    (section->one && strcmp(name, "warnings") == 0);
+
+		for (size_t j = 0; section->one && j < i; j++)
+			taken |= strcmp(name, columns[j].name) == 0;
+		if (taken) {
+			buf_printf(why,
+			    "the name %s would stand for two values of a row; "
+			    "rename the column with AS",
+			    name);
+			return false;
+		}
+	}
+	return true;
+}
+
+size_t
+answer_find_column(
+    const struct part *part, const struct column *columns, size_t count)
+{
+	const char *name = part->name + strlen(part->section->name) + 1;
+	size_t found = count;
+
+	for (size_t i = 0; i < count; i++) {
+		if (strcasecmp(columns[i].name, name) != 0)
+			continue;
+		if (found != count)
+			return count;
+		found = i;
+	}
+	return found;
+}
