@@ -259,17 +259,16 @@ check_show(
 static int
 check_start(struct sql_lexer lexer, struct failure *failure)
 {
-	struct sql_token first, second;
+	struct sql_token first = sql_next(&lexer), second = sql_peek(&lexer);
 
-	while (sql_is_symbol(first = sql_next(&lexer), '('))
-		continue;
-	second = sql_peek(&lexer);
 	if (first.kind == SQL_END || sql_is_symbol(first, ';'))
 		return fail(failure, FAIL_VALIDATION,
 		    "There is no statement in the SQL. Send one SELECT.");
 	if (sql_is_keyword(first, "SHOW"))
 		return check_show(first, lexer, failure);
-	if (is_any(first, reads) || is_any(first, explains))
+	/* Only a query can start with a parenthesis. */
+	if (sql_is_symbol(first, '(') || is_any(first, reads) ||
+	    is_any(first, explains))
 		return 0;
 	/* MariaDB's EXPLAIN ANALYZE.  ANALYZE TABLE writes statistics. */
 	if (sql_is_keyword(first, "ANALYZE") &&
@@ -278,6 +277,26 @@ check_start(struct sql_lexer lexer, struct failure *failure)
 		sql_is_keyword(second, "FORMAT")))
 		return 0;
 	return refuse(failure, first, first, ONLY_READS);
+}
+
+bool
+guard_is_misspelt(struct span sql)
+{
+	static const char *const others[] = { "ALTER", "ANALYZE", "BACKUP",
+		"BEGIN", "BINLOG", "CACHE", "CALL", "CHANGE", "CHECK",
+		"CHECKSUM", "CLONE", "COMMIT", "CREATE", "DEALLOCATE", "DELETE",
+		"DO", "DROP", "EXECUTE", "FLUSH", "GET", "GRANT", "HANDLER",
+		"HELP", "IMPORT", "INSERT", "INSTALL", "KILL", "LOAD", "LOCK",
+		"OPTIMIZE", "PREPARE", "PURGE", "RELEASE", "RENAME", "REPAIR",
+		"REPLACE", "RESET", "RESTART", "REVOKE", "ROLLBACK",
+		"SAVEPOINT", "SET", "SHOW", "SHUTDOWN", "SIGNAL", "START",
+		"STOP", "TRUNCATE", "UNINSTALL", "UNLOCK", "UPDATE", "USE",
+		"XA", NULL };
+	struct sql_lexer lexer = sql_lexer(sql);
+	struct sql_token first = sql_next(&lexer);
+
+	return first.kind == SQL_WORD && !is_any(first, reads) &&
+	    !is_any(first, explains) && !is_any(first, others);
 }
 
 static bool

@@ -11,4 +11,10 @@
 /* 0, with *sql cut down to the statement without its ";", or -1 and why not. */
 int guard_check(struct span *sql, struct failure *) MUST_CHECK;
 
+/*
+ * Whether it starts with a word that starts no statement.  Behind a "(" it can
+ * be nothing but a syntax error, and so may be sent for MySQL's own message.
+ */
+bool guard_is_misspelt(struct span sql);
+
 #endif
