@@ -1,6 +1,7 @@
 /* From text to a checked config, for any list of modules. */
 #include <stdlib.h>
 
+#include "conf/signin.h"
 #include "conf/source.h"
 
 struct conf *
@@ -74,6 +75,8 @@ conf_free(struct conf *conf)
 	TAILQ_FOREACH(secret, &conf->secrets, entry)
 		buf_wipe(&secret->value);
 	map_clear(&conf->tools_by_name, NULL);
+	if (conf->signin != NULL)
+		map_clear(&conf->signin->people_by_name, NULL);
 	source_free(conf->source);
 	arena_free(&conf->arena);
 	free(conf);
