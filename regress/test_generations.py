@@ -183,8 +183,8 @@ def test_each_child_killed_under_load(mcpd, db):
     settle(daemon)
     daemon.client(source="127.0.0.2").call("add_note", body="after")
     assert db.sql("SELECT body FROM notes") == (("after",),)
-    assert re.findall(r"(\w+) \(pid \d+\) died of signal (\d+)", daemon.log()) == [
-        (name, "9") for name in ["net", "auth", "db", "writer"]]
+    deaths = re.findall(r"(\w+) \(pid \d+\) died of signal (\d+)", daemon.log())
+    assert deaths == [(name, "9") for name in ["net", "auth", "db", "writer"]]
 
 
 def test_failing_starts_back_off_and_recover(mcpd, db, server):

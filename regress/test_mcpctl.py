@@ -89,7 +89,8 @@ def test_tools_are_what_the_role_is_offered(daemon):
     (["-p", "new@example.com", "-r", "guest"], "new@example.com", "guest"),
 ])
 def test_call_as_a_role_or_person(daemon, options, caller, role):
-    result = json.loads(said(daemon, "-j", "call", *options, "whoami", "times=2"))
+    result = json.loads(
+        said(daemon, "-j", "call", *options, "whoami", "times=2"))
     assert result["me"] == {"caller": caller, "product": 42}
     line = daemon.audit("result")[-1]
     assert [line[key] for key in ("caller", "role", "door", "tool")] == [

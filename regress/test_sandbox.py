@@ -147,8 +147,8 @@ def test_audit_file_is_append_only(puppets, seized):
 def test_net_cannot_spoil_a_listener(puppets):
     net = puppets["net"].seize()
     table = Path("/proc/net/tcp").read_text()
-    inodes = re.findall(rf":{puppets.daemon.port:04X} \S+ 0A(?: +\S+){{5}} +(\d+)",
-                        table)
+    inodes = re.findall(
+        rf":{puppets.daemon.port:04X} \S+ 0A(?: +\S+){{5}} +(\d+)", table)
     (fd,) = [fd for fd, (_, inode) in net.descriptors().items()
              if str(inode) in inodes]
     assert net.call("shutdown", fd, socket.SHUT_RDWR) == -errno.EPERM
@@ -189,7 +189,8 @@ def forbidden(parent):
         ("tgkill", [parent, parent, 0]),
         ("fcntl", [3, fcntl.F_SETOWN, parent]),
         ("prlimit64", [parent]),
-        ("mmap", [0, 4096, mmap.PROT_EXEC, mmap.MAP_PRIVATE | mmap.MAP_ANON, -1]),
+        ("mmap", [0, 4096, mmap.PROT_EXEC,
+                  mmap.MAP_PRIVATE | mmap.MAP_ANON, -1]),
         ("fchmodat", [AT_FDCWD, "", 0]),
         ("dup", [3]),
         ("bind", [-1]),
@@ -217,7 +218,8 @@ def test_a_forbidden_call_kills_and_is_named(mcpd, site):
                 continue
             assert child.call(call, *arguments) == DIED, (child.name, call)
             for line in (
-                    f"{child.name}: the sandbox forbids the system call {call}\n",
+                    f"{child.name}: the sandbox forbids the system call "
+                    f"{call}\n",
                     f"(pid {child.pid}) died of signal {signal.SIGSYS:d}"):
                 wait_for(lambda: line in daemon.log()[since:], line)
     use(daemon)

@@ -167,7 +167,8 @@ def test_a_daemon_logs_to_syslog(mcpd, db):
             'mount --bind /dev/null dev/null; mount --rbind dev /dev; "$@"',
             OBJ / "mcpd", "-f", "mcpd.conf", "-D", "rows=1"), cwd=daemon.folder)
         assert done.returncode == 0, done.stderr
-        pid = json.loads(daemon.ctl("-D", "rows=1", "-j", "status").stdout)["pid"]
+        status = daemon.ctl("-D", "rows=1", "-j", "status")
+        pid = json.loads(status.stdout)["pid"]
         exited = os.pidfd_open(pid)
         try:
             assert os.getsid(pid) == pid

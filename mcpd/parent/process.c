@@ -22,7 +22,9 @@ static const char *const inherited[] = { "FAKETIME", "HOME=", "LD_",
 	"TZ=", "XDG_STATE_HOME=", "ASAN_OPTIONS=", "TSAN_OPTIONS=",
 	"UBSAN_OPTIONS=" };
 
+#ifdef __OpenBSD__
 extern char **environ;
+#endif
 
 static struct event_base *base;
 static const struct process_hooks *hooks;

@@ -1,4 +1,4 @@
-"""Installing from source and from the package, and running what is installed."""
+"""Installing from source and from the package, and running the result."""
 
 import ctypes
 import errno
@@ -139,7 +139,8 @@ def test_destdir(make, home):
         "usr/share/man/man8/mcpd.8", "usr/lib/systemd/system/mcpd.service",
         "usr/share/doc/mcpd/examples/agency/agency.conf"}
     for name in files(stage):
-        assert not re.search(rb"@[A-Z]+DIR@|a stage", (stage / name).read_bytes())
+        content = (stage / name).read_bytes()
+        assert not re.search(rb"@[A-Z]+DIR@|a stage", content)
     make("uninstall", "PREFIX=/usr", f"DESTDIR={stage}")
     assert files(stage) == set()
 

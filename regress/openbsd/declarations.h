@@ -1,4 +1,5 @@
-/* What mcpd uses of OpenBSD, as pledge(2), unveil(2) and getsockopt(2) have it. */
+/* What mcpd uses of OpenBSD, as pledge(2), unveil(2) and getsockopt(2) have it.
+ */
 #include <sys/types.h>
 
 #undef __linux__
