@@ -1,13 +1,14 @@
 """Who a caller is, what their role has, and how often they may call."""
 
+import itertools
 import json
 import time
 
 import pytest
 
 from harness import wait_for
-from oauth import (PING, WHOAMI, add_token, person_of, status_of, store,
-                   store_path)
+from oauth import (PING, WHOAMI, add_token, person_of, sha256, status_of,
+                   store, store_path)
 
 DOORS = f"""
 role staff
@@ -136,6 +137,18 @@ def test_an_expired_token_is_refused_and_its_name_is_free(daemon):
     assert status_of(daemon, token) == 401
     assert "token:old" not in listed(daemon)
     assert status_of(daemon, add_token(daemon, "old", "boss")) == 200
+
+
+def test_a_token_in_use_expires_with_no_write_to_the_store(daemon):
+    token = add_token(daemon, "-e", "2s", "brief", "boss")
+    wait_for(lambda: status_of(daemon, token) == 401, seconds=10)
+
+
+def test_a_token_is_not_taken_for_one_that_is_remembered(daemon):
+    token = add_token(daemon, "remembered", "boss")
+    alike = next(text for n in itertools.count()
+                 if sha256(text := f"mcpd_a_{n}")[0] == sha256(token)[0])
+    assert (status_of(daemon, token), status_of(daemon, alike)) == (200, 401)
 
 
 def test_a_token_may_be_read_only_or_act_for_a_person(daemon):

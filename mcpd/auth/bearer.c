@@ -52,14 +52,14 @@ static enum verdict
 identify_ours(
     const char *token, struct identity *identity, struct waiter *waiter)
 {
-	struct holding holding;
-	const struct grant *grant = &holding.grant;
-	bool found = grant_find(store_reader(), token, &holding);
+	const struct holding *holding = grant_recall(token);
+	const struct grant *grant;
 
 	if (store_failed(store_reader()))
 		return VERDICT_UNCHECKED;
-	if (!found || holding.kind != TOKEN_ACCESS)
+	if (holding == NULL || holding->kind != TOKEN_ACCESS)
 		return refuse(identity, "bad token");
+	grant = &holding->grant;
 	strlcpy(identity->name, grant->name, sizeof(identity->name));
 	strlcpy(identity->person, grant->person, sizeof(identity->person));
 	identity->door = grant->door;

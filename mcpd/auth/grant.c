@@ -50,6 +50,7 @@ read_holding(sqlite3_stmt *row, struct holding *holding)
 	grant->id = sqlite3_column_int64(row, 8);
 	grant->may_write = sqlite3_column_int(row, 9) != 0;
 	grant->created = sqlite3_column_int64(row, 10);
+	holding->expires = sqlite3_column_int64(row, 11);
 	return true;
 }
 
@@ -62,7 +63,8 @@ grant_find(struct store *store, const char *token, struct holding *holding)
 	holding->hash = crypto_sha256(span_of(token));
 	row = store_first(store,
 	    "SELECT kind, door, name, person, role, client, proof, used, id,"
-	    " may_write, created FROM tokens JOIN grants ON id = grant_id"
+	    " may_write, created, tokens.expires"
+	    " FROM tokens JOIN grants ON id = grant_id"
 	    " WHERE hash = ? AND tokens.expires > ?",
 	    ARGS(DIGEST(&holding->hash), NUMBER(time(NULL))));
 	if (row == NULL)
@@ -70,6 +72,29 @@ grant_find(struct store *store, const char *token, struct holding *holding)
 	found = read_holding(row, holding);
 	sqlite3_reset(row);
 	return found;
+}
+
+const struct holding *
+grant_recall(const char *token)
+{
+	static struct memory {
+		uint64_t edition;
+		struct holding holding;
+	} memories[UINT8_MAX + 1];
+	struct digest hash = crypto_sha256(span_of(token));
+	struct memory *memory = &memories[hash.bytes[0]];
+	uint64_t edition = store_edition();
+	struct holding found;
+
+	if (memory->edition == edition &&
+	    crypto_equal(
+		digest_span(&hash), digest_span(&memory->holding.hash)))
+		return memory->holding.expires > time(NULL) ? &memory->holding :
+							      NULL;
+	if (!grant_find(store_reader(), token, &found))
+		return NULL;
+	*memory = (struct memory){ edition, found };
+	return &memory->holding;
 }
 
 bool

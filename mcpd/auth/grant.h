@@ -49,11 +49,18 @@ struct grant_origin {
 struct holding {
 	struct digest hash;
 	enum token_kind kind;
+	int64_t expires;
 	int64_t used; /* when it was first redeemed, or 0 */
 	struct grant grant;
 };
 
 bool grant_find(struct store *, const char *token, struct holding *) MUST_CHECK;
+
+/*
+ * The same through the loop's reader, remembered until the store changes. Gives
+ * NULL, or what is good until the next call.
+ */
+const struct holding *grant_recall(const char *token);
 
 /* Whether a code was asked for with these.  The redirect may be NULL. */
 bool grant_began_with(struct store *, const struct grant *,

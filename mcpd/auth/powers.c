@@ -135,7 +135,7 @@ add_role(struct list list, const struct role *role, bool open)
 	    "<details%s><summary>As %s <span>&middot; %s</span></summary>"
 	    "<dl><dt>Read</dt>",
 	    open ? " open" : "", role->name,
-	    writes ? "reads and changes" : "only reads");
+	    writes ? "reads and changes" : "read-only");
 	queries = add_queries(list, role, &narrowed) > 0;
 	add_tools(list, role, EFFECT_READ, "What these tools look up:");
 	if (!queries && !has_effect(role, EFFECT_READ))
@@ -148,16 +148,17 @@ add_role(struct list list, const struct role *role, bool open)
 	if (!writes)
 		buf_adds(html, "<dd>Nothing.</dd>");
 
-	page_add(html, "<dt>Cannot</dt><dd>%s",
+	page_add(html, "<dt>Cannot</dt><dd>%s</dd>",
 	    writes ? "Change data in any other way." :
 		     "Add, change or delete any data.");
 	if (!queries)
-		buf_adds(html, " Write its own queries.");
+		buf_adds(html, "<dd>Write its own queries.</dd>");
 	if (narrowed)
-		buf_adds(html, " Query other tables, or hidden columns.");
+		buf_adds(
+		    html, "<dd>Query other tables, or hidden columns.</dd>");
 	if (scopes_binding(auth.conf, role->bit) != 0)
-		buf_adds(html, " See rows that are hidden from you.");
-	buf_adds(html, "</dd></dl></details>\n");
+		buf_adds(html, "<dd>See rows that are hidden from you.</dd>");
+	buf_adds(html, "</dl></details>\n");
 }
 
 static roleset

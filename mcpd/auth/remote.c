@@ -17,7 +17,11 @@
 /* Longer than a fetch, so that no waiter can cause a second. */
 #define REFETCH_GAP ((REMOTE_SECONDS + 2) * USEC_PER_SEC)
 
+/* A look-up outlasts its fetch, so a dead name server would pile them up. */
+#define LOOKUPS_MAX 256
+
 static struct worker *resolver;
+static size_t lookups;
 
 static void
 lookup_work(void *lookup)
@@ -28,13 +32,24 @@ lookup_work(void *lookup)
 static void
 lookup_done(void *lookup)
 {
+	lookups--;
 	fetch_lookup_done(lookup);
+}
+
+static void
+lookup_skipped(UNUSED evutil_socket_t fd, UNUSED short what, void *lookup)
+{
+	lookup_done(lookup);
 }
 
 static void
 resolve(struct fetch_lookup *lookup)
 {
-	worker_run(resolver, lookup_work, lookup_done, lookup);
+	if (++lookups <= LOOKUPS_MAX)
+		worker_run(resolver, lookup_work, lookup_done, lookup);
+	else if (event_base_once(auth.base, -1, EV_TIMEOUT, lookup_skipped,
+		     lookup, NULL) == -1)
+		fatalx("event_base_once");
 }
 
 struct fetcher *

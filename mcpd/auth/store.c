@@ -16,6 +16,10 @@
 #define READER_PATIENCE_MS 200	 /* with its recovery after a crash */
 #define COMPLAINT_GAP (10 * USEC_PER_SEC)
 
+/* The WAL index: see "WAL-mode File Format" in SQLite's documentation. */
+#define INDEX_PAGE_BYTES 32768
+#define INDEX_HEADER_WORDS 24 /* both copies; each commit rewrites them */
+
 struct store {
 	sqlite3 *db;
 	struct map statements; /* by the address of their SQL */
@@ -35,6 +39,7 @@ static struct store reader, writer;
 static struct worker *thread;
 static struct buf path;
 static struct digest key;
+static const volatile uint32_t *index_header; /* shared by every process */
 
 static void
 note_error(struct store *store)
@@ -141,6 +146,21 @@ struct store *
 store_reader(void)
 {
 	return &reader;
+}
+
+uint64_t
+store_edition(void)
+{
+	static uint32_t seen[INDEX_HEADER_WORDS];
+	static uint64_t edition = 1;
+
+	for (size_t i = 0; i < INDEX_HEADER_WORDS; i++) {
+		uint32_t word = index_header[i];
+
+		edition += word != seen[i];
+		seen[i] = word;
+	}
+	return edition;
 }
 
 const struct digest *
@@ -302,6 +322,29 @@ examine(void)
 	sqlite3_reset(row);
 }
 
+/* SQLite maps it at the first read, and keeps it until the connection ends. */
+static void
+find_index_header(void)
+{
+	sqlite3_stmt *row;
+	sqlite3_file *file;
+	volatile void *page = NULL;
+
+	must_run(&reader, schema_probe);
+	row = store_first(&reader, "PRAGMA journal_mode", NULL);
+	if (row == NULL || strcmp(store_text(row, 0), "wal") != 0 ||
+	    sqlite3_file_control(reader.db, "main", SQLITE_FCNTL_FILE_POINTER,
+		&file) != SQLITE_OK ||
+	    file->pMethods->xShmMap(file, 0, INDEX_PAGE_BYTES, 0, &page) !=
+		SQLITE_OK ||
+	    page == NULL)
+		child_fail("%s cannot have a write-ahead log; put state on a "
+			   "local disk",
+		    buf_str(&path));
+	sqlite3_reset(row);
+	index_header = page;
+}
+
 void
 store_open(void)
 {
@@ -316,4 +359,5 @@ store_open(void)
 
 	connect_store(&reader, 0, READER_PATIENCE_MS);
 	must_run(&reader, "PRAGMA query_only = on");
+	find_index_header();
 }

@@ -45,6 +45,12 @@ struct store *store_reader(void);
 void store_write(void (*work)(struct store *, void *),
     void (*done)(void *, bool kept), void *arg);
 
+/*
+ * A number above 0 that stays the same only while no process has changed the
+ * store.  It costs no system call.  Ask before reading what is to be kept.
+ */
+uint64_t store_edition(void);
+
 /* A random key, made with the store. */
 const struct digest *store_key(void);
 

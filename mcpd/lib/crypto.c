@@ -1,3 +1,6 @@
+/* OpenSSL 3's other ways to SHA-256 look the algorithm up at every call. */
+#define OPENSSL_SUPPRESS_DEPRECATED
+
 #include <limits.h>
 #include <string.h>
 
@@ -34,8 +37,11 @@ struct digest
 crypto_sha256(struct span text)
 {
 	struct digest digest;
+	SHA256_CTX context;
 
-	if (SHA256((const uint8_t *)text.p, text.len, digest.bytes) == NULL)
+	if (SHA256_Init(&context) != 1 ||
+	    SHA256_Update(&context, text.p, text.len) != 1 ||
+	    SHA256_Final(digest.bytes, &context) != 1)
 		fatalx("libcrypto gave no SHA-256");
 	return digest;
 }

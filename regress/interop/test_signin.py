@@ -11,6 +11,7 @@ from clients import MODULES, NODE, Claude, environment, node, start_node
 from harness import free_port, wait_for
 from oauth import OWNER, PASSWORD, Browser, files, site, store
 
+LINK = r"(http[!-~]+/oauth/authorize[!-~]+)[^!-~]"
 MIO = "mio@example.com"
 
 
@@ -26,7 +27,7 @@ def test_claude_code_logs_in_calls_refreshes_and_logs_out(mcpd, db):
     claude = Claude(daemon.ca)
     claude.add("shop", f"{daemon.url}/mcp")
     with claude.terminal("mcp", "login", "shop", "--no-browser") as terminal:
-        link = terminal.expect(r"(https://[!-~]+)[^!-~]")[1]
+        link = terminal.expect(LINK)[1]
         urllib.request.urlopen(approve(daemon, link)).close()
         terminal.expect("Authenticated")
     assert json.loads(claude.call("shop", "whoami"))["rows"] == [["owner"]]
@@ -51,6 +52,22 @@ def test_claude_code_is_not_asked_at_a_trusted_address(mcpd, db):
     listed = claude.run("mcp", "list")
     assert "Connected" in listed and "authentic" not in listed.lower()
     assert store(daemon, "SELECT count(*) FROM clients") == [(0,)]
+
+
+def test_logging_out_cures_a_pruned_registration(mcpd, db):
+    daemon = mcpd(site(db), files(db))
+    claude = Claude()
+    claude.add("shop", f"{daemon.url}/mcp")
+
+    def consent_status():
+        with claude.terminal("mcp", "login", "shop", "--no-browser") as terminal:
+            return Browser(daemon).get(terminal.expect(LINK)[1]).status
+
+    assert consent_status() == 200
+    store(daemon, "DELETE FROM clients")
+    print("AFTER", consent_status())
+    claude.run("mcp", "logout", "shop")
+    assert consent_status() == 200
 
 
 @pytest.fixture(scope="module")
