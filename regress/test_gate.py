@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from harness import wait_for
+from harness import free_port, wait_for
 from oauth import (PING, WHOAMI, add_token, person_of, sha256, status_of,
                    store, store_path)
 
@@ -227,6 +227,17 @@ def test_a_batch_counts_each_item_and_a_person_is_one_caller(start):
     assert daemon.client(source="127.0.0.5").fails(
         "whoami").type == "rate-limited"
     assert daemon.call("whoami")
+
+
+def test_refusals_are_counted(start):
+    port = free_port()
+    daemon = start("listen on 127.0.0.1 port $port\n"
+                   f"listen on 127.0.0.1 port {port} metrics")
+    assert status_of(daemon, "x") == status_of(daemon, "y") == 401
+    refusal(daemon, "payroll")
+    wanted = {b"mcpd_auth_unauthorized_total 2", b"mcpd_auth_denied_total 1"}
+    wait_for(lambda: wanted <= set(
+        daemon.client(port=port).http("GET", "/metrics").body.splitlines()))
 
 
 def test_waiting_as_told_is_enough(start):

@@ -88,7 +88,7 @@ def test_only_the_port_and_name_of_loopback_may_change(daemon, uri, status):
 @pytest.mark.parametrize("name", ["mcpd_client_gone", "nobody"])
 def test_an_unknown_client_is_told_what_to_do(daemon, name):
     app = App(daemon, name)
-    assert "Clear authentication" in words(app.consent())
+    assert "claude mcp logout" in words(app.consent())
     assert error_of(app.refresh("x")) == (401, "invalid_client")
 
 

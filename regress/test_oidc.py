@@ -292,6 +292,22 @@ def test_the_providers_certificate_is_verified(start, provider,
     wait_for(lambda: "certificate" in app.daemon.log())
 
 
+def test_one_address_cannot_keep_the_provider_busy(start, provider):
+    app = start()
+    url = provider.callback(app, "stranger@example.com")
+    gate = provider.held["/token"] = threading.Event()
+    with ThreadPoolExecutor(64) as pool:
+        slow = [pool.submit(app.browser.get, url) for _ in range(64)]
+        wait_for(lambda: provider.hits["/token"] == 64)
+        assert app.browser.get(url).status == 503
+        assert App(app.daemon, source="127.0.0.2").consent().status == 200
+        gate.set()
+        assert {each.result().status for each in slow} == {403}
+    declined = url.replace("?code=", "?error=no&x=")
+    assert [app.browser.get(declined).status for _ in range(57)] == (
+        [302] * 56 + [429])
+
+
 def test_a_slow_provider_delays_no_one_else(start, provider):
     app = start()
     access, refresh = app.sign_in(provider.visit(app, MIO))

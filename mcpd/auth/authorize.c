@@ -109,7 +109,6 @@ comes_from_our_page(const struct web *web)
 void
 authorize_answer(struct web *web)
 {
-	const struct oidc *oidc = auth.signin->oidc;
 	struct attempt *attempt;
 	bool by_provider;
 
@@ -123,7 +122,7 @@ authorize_answer(struct web *web)
 		 web, "ticket", TICKET_ASKED, authorize_answer)) == NULL)
 		return;
 
-	by_provider = oidc != NULL && oidc->client != NULL &&
+	by_provider = signin_by_provider(auth.signin) &&
 	    (!auth.signin->passwords ||
 		form_get(&web->form, "password") == NULL);
 	attempt->door = by_provider ? DOOR_OIDC : DOOR_PASSWORD;

@@ -159,8 +159,7 @@ bearer_identify(
 	identity->door = DOOR_TOKEN;
 	if (span_starts(span_of(token), TOKEN_PREFIX))
 		return identify_ours(token, identity, waiter);
-	if (auth.signin == NULL || auth.signin->oidc == NULL ||
-	    auth.signin->oidc->audience == NULL)
+	if (!signin_takes_jwts(auth.signin))
 		return refuse(identity, "bad token");
 
 	if ((identity->fault = jwt_parse(&jwt, span_of(token))) == NULL)

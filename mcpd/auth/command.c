@@ -183,8 +183,10 @@ revoke_person(struct store *store, struct order *order)
 	    store_first(store,
 		"DELETE FROM grants WHERE person = ? RETURNING id, name, door",
 		ARGS(TEXT(order->person))));
-	if (!subject_cut_off(store, order->person))
+	if (!signin_takes_jwts(auth.signin) ||
+	    strchr(order->person, '@') == NULL)
 		return;
+	subject_cut_off(store, order->person);
 	note_revoked(order, order->person);
 	jw_object(&order->answer, NULL);
 	jw_null(&order->answer, "id");

@@ -72,15 +72,14 @@ add_password_form(struct buf *html, const char *ticket, const char *button)
 static void
 add_forms(struct buf *html, const char *ticket)
 {
-	const struct oidc *oidc = auth.signin->oidc;
-	bool provider = oidc != NULL && oidc->client != NULL;
+	bool provider = signin_by_provider(auth.signin);
 
 	if (provider) {
 		begin_form(html, ticket);
 		page_add(html,
 		    "<button type=\"submit\" class=\"go\">Allow and continue "
 		    "with %s</button>\n</form>\n",
-		    oidc->name);
+		    auth.signin->oidc->name);
 	}
 	if (provider && auth.signin->passwords)
 		page_add(html, "<p class=\"soft or\">or use a password</p>\n");

@@ -18,7 +18,6 @@ add_words(struct buf *json, const char *key, const char *words)
 void
 metadata_of_resource(struct web *web)
 {
-	const struct oidc *oidc = auth.signin->oidc;
 	bool own = signin_issues_tokens(auth.signin);
 	struct buf json = { 0 };
 
@@ -27,8 +26,8 @@ metadata_of_resource(struct web *web)
 	jw_array(&json, "authorization_servers");
 	if (own)
 		jw_string(&json, NULL, auth.conf->url);
-	if (oidc != NULL && oidc->audience != NULL)
-		jw_string(&json, NULL, oidc->issuer);
+	if (signin_takes_jwts(auth.signin))
+		jw_string(&json, NULL, auth.signin->oidc->issuer);
 	jw_array_end(&json);
 	add_words(
 	    &json, "scopes_supported", own ? OAUTH_SCOPE : "openid email");

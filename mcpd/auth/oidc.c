@@ -320,7 +320,7 @@ oidc_callback(struct web *web)
 	if (attempt == NULL || !within_rate(web))
 		return;
 	attempt->door = DOOR_OIDC;
-	if (oidc == NULL || oidc->client == NULL)
+	if (!signin_by_provider(auth.signin))
 		refuse(web, "provider is no longer in the config");
 	else if (issuer != NULL && strcmp(issuer, oidc->issuer) != 0)
 		refuse(web, "wrong issuer");

@@ -131,8 +131,8 @@ void
 page_unknown_client(struct web *web)
 {
 	page_refusal(web, 400, "This server does not know your app",
-	    "Clear what the app has saved for this server, and sign in again. "
-	    "In Claude Code, open /mcp, pick the server and choose \"Clear "
-	    "authentication\". If that does not help, ask whoever runs the "
-	    "server to add the app to the oauth block of mcpd.conf.");
+	    "Log out of this server in the app, then sign in again. For Claude "
+	    "Code, run \"claude mcp logout\" and \"claude mcp login\" with the "
+	    "server's name. If that does not help, ask whoever runs the server "
+	    "to add the app to the oauth block of mcpd.conf.");
 }

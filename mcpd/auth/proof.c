@@ -52,7 +52,7 @@ provider_stands(const struct grant *grant)
 	const struct oidc *oidc = auth.signin->oidc;
 	const struct domain *domain;
 
-	if (oidc == NULL || oidc->client == NULL)
+	if (!signin_by_provider(auth.signin))
 		return false;
 	if (TAILQ_EMPTY(&oidc->domains))
 		return rests_on(grant, proof_of_provider(NULL));

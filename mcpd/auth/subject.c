@@ -44,14 +44,11 @@ subject_unbind(struct store *store, const char *person)
 	    store, "DELETE FROM subjects WHERE person = ?", ARGS(TEXT(person)));
 }
 
-bool
+void
 subject_cut_off(struct store *store, const char *person)
 {
 	store_change(store, "INSERT OR REPLACE INTO cutoffs VALUES (?, ?)",
 	    ARGS(TEXT(person), NUMBER(time(NULL))));
-	return store_number(store,
-		   "SELECT 1 FROM subjects WHERE person = ? AND door = ?",
-		   ARGS(TEXT(person), TEXT(door_names[DOOR_JWT]))) == 1;
 }
 
 bool

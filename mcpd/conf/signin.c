@@ -23,10 +23,24 @@ person_name_fold(char *name)
 }
 
 bool
+signin_by_provider(const struct signin *signin)
+{
+	return signin != NULL && signin->oidc != NULL &&
+	    signin->oidc->client != NULL;
+}
+
+bool
 signin_issues_tokens(const struct signin *signin)
 {
-	return signin->passwords ||
-	    (signin->oidc != NULL && signin->oidc->client != NULL);
+	return signin_by_provider(signin) ||
+	    (signin != NULL && signin->passwords);
+}
+
+bool
+signin_takes_jwts(const struct signin *signin)
+{
+	return signin != NULL && signin->oidc != NULL &&
+	    signin->oidc->audience != NULL;
 }
 
 const struct person *

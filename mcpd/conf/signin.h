@@ -61,7 +61,7 @@ struct signin {
 	const char *redirects; /* beside loopback, with spaces between */
 
 	unsigned access_seconds;
-	unsigned refresh_seconds; /* unused */
+	unsigned refresh_seconds; /* if it is left unused */
 	unsigned signin_seconds;  /* however much it is used */
 };
 
@@ -71,8 +71,10 @@ struct signin {
  */
 bool person_name_fold(char *) MUST_CHECK;
 
-/* Whether mcpd is an authorization server, not only a taker of JWTs. */
+/* Which doors are open.  The signin may be NULL. */
+bool signin_by_provider(const struct signin *);
 bool signin_issues_tokens(const struct signin *);
+bool signin_takes_jwts(const struct signin *);
 
 /* Each gives NULL if there is none. */
 const struct person *signin_person(const struct signin *, const char *name);

@@ -65,7 +65,7 @@ def test_logging_out_cures_a_pruned_registration(mcpd, db):
 
     assert consent_status() == 200
     store(daemon, "DELETE FROM clients")
-    print("AFTER", consent_status())
+    assert consent_status() == 400
     claude.run("mcp", "logout", "shop")
     assert consent_status() == 200
 
