@@ -7,13 +7,6 @@
 #include "ctl/ctl.h"
 #include "lib/log.h"
 
-#pragma weak check_command
-#pragma weak grants_command
-#pragma weak init_command
-#pragma weak passwd_command
-#pragma weak stdio_command
-#pragma weak token_command
-
 static const struct command *const commands[] = { &audit_command, &call_command,
 	&check_command, &grants_command, &init_command, &passwd_command,
 	&reload_command, &status_command, &stdio_command, &token_command,
@@ -49,8 +42,7 @@ ctl_usage(void)
 	fprintf(stderr,
 	    "usage: mcpctl [-jV] [-D macro=value] [-f file] command ...\n");
 	for (size_t i = 0; i < NITEMS(commands); i++)
-		if (commands[i] != NULL)
-			print_forms("       ", commands[i]);
+		print_forms("       ", commands[i]);
 	exit(1);
 }
 
@@ -85,7 +77,7 @@ static const struct command *
 find_command(const char *name)
 {
 	for (size_t i = 0; i < NITEMS(commands); i++)
-		if (commands[i] != NULL && strcmp(commands[i]->name, name) == 0)
+		if (strcmp(commands[i]->name, name) == 0)
 			return commands[i];
 	warnx("unknown command: %s", name);
 	ctl_usage();
