@@ -268,6 +268,13 @@ def test_a_new_column_stays_hidden_and_stops_nothing(changed):
     assert len(site.ann.rows("SELECT * FROM people")[0]) == 3
 
 
+def test_check_finds_a_view_that_broke(changed):
+    changed.db.sql("CREATE INDEX brief ON people (name)")
+    changed.apply()
+    changed.db.sql("DROP INDEX brief ON people")
+    assert "cannot read people" in changed.findings()
+
+
 def test_a_view_of_a_covered_table_must_be_covered(changed):
     site = changed
     site.db.sql("CREATE VIEW copy AS SELECT k, body FROM notes")

@@ -24,10 +24,11 @@ CASES = {
     '"- y"': [23], "+": [4], "' OR 1=1 --x": [],
 }
 
-TOOLS = tool(
+FIND = tool(
     "find", 'param q search optional "Words"', "limit rows 2000",
     'sql paged "SELECT id FROM t WHERE :q(body) ORDER BY id"'
-) + tool(
+)
+TOOLS = FIND + tool(
     "cut", 'param q search optional "Words"', 'param id integer "Row"',
     'sql one "SELECT :q.snippet(body) AS text FROM long_texts WHERE id = :id"'
 ) + tool("latin", 'param q search "Words"',
@@ -116,6 +117,18 @@ INDEXES = {
 }
 
 
+# MATCH works in some of these, and would be an error in the others.
+SHAPES = [
+    "SELECT id FROM t FORCE INDEX (PRIMARY) WHERE :q(body)",
+    "WITH t AS (SELECT * FROM t LIMIT 9999) SELECT id FROM t WHERE :q(body)",
+    "SELECT id FROM t WHERE id < 0 OR :q(body)",
+    "SELECT b.id FROM t a STRAIGHT_JOIN t b ON a.id = b.id WHERE :q(b.body)",
+    "SELECT b.id FROM t a LEFT JOIN t b ON a.id = b.id WHERE :q(b.body)",
+    "SELECT id FROM t WHERE id IN (SELECT id FROM t WHERE :q(body))",
+    "SELECT MIN(id) FROM t WHERE :q(body) GROUP BY id",
+]
+
+
 def fold(text):
     return text.replace("İ", "i").lower()
 
@@ -134,14 +147,19 @@ def test_an_index_never_changes_the_answer(db, mcpd, index):
         for statement in making.split(";"):
             connection.query(statement)
     fill(db, "t", texts[2000:], 2000)
-    daemon = mcpd(db.conf("ngram t.body\n" + TOOLS.split("tool cut")[0]),
-                  db.files)
+    daemon = mcpd(db.conf("ngram t.body\n" + FIND + "".join(
+        tool(f"shape{n}", 'param q search "Words"', f'sql "{sql} ORDER BY 1"')
+        for n, sql in enumerate(SHAPES))), db.files)
 
     with statements_of(db.server) as seen:
         for _ in range(150):
             term = rng.choice(texts)[rng.randrange(2):][:rng.randint(2, 4)] or "a"
             assert found(daemon, f'"{term}"') == [
                 n for n, text in enumerate(texts) if fold(term) in fold(text)]
+    for term in "犬한", "01", "zs":
+        for n in range(len(SHAPES)):
+            assert daemon.call(f"shape{n}", q=term)["rows"] == [
+                [hit] for hit in found(daemon, term)]
     helped = sum("AND MATCH" in text for text in seen)
     usable = NGRAM in making
     assert helped > 5 if usable else helped == 0

@@ -5,12 +5,14 @@
  * cannot bring such a row back.
  */
 #include <string.h>
+#include <strings.h>
 
 #include "sql/reads.h"
 #include "sql/tokens.h"
 
 #define QUERY_WORDS "SELECT WITH TABLE VALUES"
 #define SET_WORDS "UNION EXCEPT INTERSECT"
+#define HINT_WORDS "USE FORCE IGNORE"
 #define JOIN_WORDS "JOIN STRAIGHT_JOIN INNER CROSS LEFT RIGHT NATURAL"
 
 /* Both servers reserve these, so none can be a name within a condition. */
@@ -276,7 +278,7 @@ take_alias(struct walk *w, struct stretch *s)
 {
 	if (!tokens_accept(w->tokens, s, "AS") &&
 	    (at_table_end(w, *s) ||
-		tokens_at(w->tokens, *s, "USE FORCE IGNORE FOR")))
+		tokens_at(w->tokens, *s, HINT_WORDS " FOR")))
 		return NULL;
 	return tokens_name(w->tokens, s, w->arena);
 }
@@ -284,7 +286,7 @@ take_alias(struct walk *w, struct stretch *s)
 static void
 skip_index_hints(struct walk *w, struct stretch *s)
 {
-	while (tokens_accept(w->tokens, s, "USE FORCE IGNORE")) {
+	while (tokens_accept(w->tokens, s, HINT_WORDS)) {
 		while (tokens_accept(
 		    w->tokens, s, "INDEX KEY FOR JOIN ORDER GROUP BY"))
 			continue;
@@ -306,6 +308,7 @@ walk_named_table(struct walk *w, struct stretch *s, struct block *block)
 		step(w, s);
 	if ((alias = take_alias(w, s)) != NULL)
 		source->read->alias = alias;
+	source->read->hinted = tokens_at(w->tokens, *s, HINT_WORDS);
 	skip_index_hints(w, s);
 }
 
@@ -456,23 +459,38 @@ walk_verb(struct walk *w, struct stretch *s)
 	walk_block(w, s);
 }
 
-/* A server prints a view with each stored function's name quoted. */
-static const char *
-find_function(const struct tokens *t, struct arena *arena)
+static void
+note_shadow(struct walk *w, const char *name)
 {
-	for (struct stretch s = { 1, t->count }; s.at < s.end; s.at++) {
-		struct stretch rest = after(s, 1);
+	for (struct table_read *read = w->reads.tables; read != NULL;
+	     read = read->next)
+		read->shadowed |=
+		    read->schema == NULL && strcasecmp(read->table, name) == 0;
+}
 
-		if (t->list[s.at].kind != SQL_QUOTED_NAME ||
-		    !tokens_at_symbol(t, rest, '('))
+/*
+ * Finds "name [(columns)] AS (", and calls.  A server prints a view with each
+ * stored function's name quoted, and no other's.
+ */
+static void
+note_names(struct walk *w)
+{
+	const struct tokens *t = w->tokens;
+
+	for (size_t i = 0; i < t->count; i++) {
+		struct stretch s = { i, t->count };
+		const char *name = tokens_name(t, &s, w->arena);
+		bool called = tokens_at_symbol(t, s, '(');
+
+		if (name == NULL)
 			continue;
-		/* Not the column list of WITH `name` (...) AS (...). */
-		tokens_skip(t, &rest);
-		if (!tokens_at(t, rest, "AS") ||
-		    !tokens_at_symbol(t, after(rest, 1), '('))
-			return tokens_name(t, &s, arena);
+		if (called)
+			tokens_skip(t, &s);
+		if (tokens_accept(t, &s, "AS") && tokens_at_symbol(t, s, '('))
+			note_shadow(w, name);
+		else if (called && t->list[i].kind == SQL_QUOTED_NAME)
+			w->reads.function = name;
 	}
-	return NULL;
 }
 
 struct reads
@@ -488,6 +506,6 @@ sql_reads(struct arena *arena, struct span sql)
 	s.end = tokens.count;
 	walk_verb(&w, &s);
 	walk_any(&w, s);
-	w.reads.function = find_function(&tokens, arena);
+	note_names(&w);
 	return w.reads;
 }

@@ -30,6 +30,8 @@ struct table_read {
 	const char *table;
 	const char *alias; /* or else the same as table */
 	enum table_use use;
+	bool hinted;   /* with the indexes to use */
+	bool shadowed; /* a WITH somewhere gives this name */
 
 	/* One whose column is unqualified is on every table that it may mean.
 	 */

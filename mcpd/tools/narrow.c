@@ -83,6 +83,16 @@ column_key(struct arena *arena, const char *table, const char *column)
 static void
 review_missing(struct narrowing *n, const struct view *view, struct map *live)
 {
+	struct found *none;
+
+	/* A view breaks when a column or an index that it names is dropped. */
+	if (lookup(n->conn, n->review.arena, &none,
+		"SELECT * FROM %n.%n LIMIT 0", n->account->schema,
+		view->seen->table) == -1) {
+		review_failed(&n->review, n->conn, view->seen->where,
+		    view->seen->table, REGRANT);
+		return;
+	}
 	for (const struct base_column *c = view->columns; c != NULL;
 	     c = c->next)
 		if (c->shown &&

@@ -64,6 +64,8 @@ find_ngram(const struct conf *conf, const struct statement *statement,
 		return NULL;
 	for (const struct table_read *read = statement->reads->tables;
 	     read != NULL; read = read->next) {
+		if (read->hinted || read->shadowed)
+			continue;
 		for (const struct filter *f = read->filters;
 		     f != NULL && ngram == NULL; f = f->next)
 			if (f->at == part->text.p && f->in_where)
