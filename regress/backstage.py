@@ -44,8 +44,8 @@ class Session:
         text = json.dumps({name: [str(k).encode().hex() for k in keys]
                            for name, keys in scopes.items()})
         ((number, now),) = self.rows("SELECT CONNECTION_ID(), UNIX_TIMESTAMP()")
-        mac = hmac.new(key.encode(), f"{number}:{now + seconds}:{text}".encode(),
-                       "sha256").hexdigest()
+        signed = f"{number}:{now + seconds}:{text}"
+        mac = hmac.new(key.encode(), signed.encode(), "sha256").hexdigest()
         self.set(text, now + seconds, mac)
         return text, now + seconds, mac
 

@@ -95,11 +95,13 @@ def test_search_by_any_mix(mio):
         ({"author_id": str(author), "text": "the"},
          lambda m: m["author_id"] == author and "the" in m["body"].lower()),
         ({"channel_id": str(general), **LAST_MONTH},
-         lambda m: m["channel_id"] == general and within(day_of(m), LAST_MONTH)),
+         lambda m: m["channel_id"] == general
+         and within(day_of(m), LAST_MONTH)),
     ]:
         expected = [str(m["id"]) for m in reversed(MINE) if wanted(m)]
         assert expected, arguments
-        assert [hit["id"] for hit in hits(mio, context=0, **arguments)] == expected
+        found = hits(mio, context=0, **arguments)
+        assert [hit["id"] for hit in found] == expected
 
 
 def test_hits_come_with_context_and_only_visible_parents(mio):
@@ -117,8 +119,8 @@ def test_hits_come_with_context_and_only_visible_parents(mio):
             + [("after", m["id"]) for m in channel[at + 1:at + 4]])
         assert channel_id(hit["channel"]) == message["channel_id"]
         assert hit["sent"] == str(message["sent_at"] + JAPAN)
-        parent = BY_ID.get(message["reply_to"], {"body": None})
-        assert (hit["reply_to_text"] or "")[:120] == (parent["body"] or "")[:120]
+        parent = BY_ID.get(message["reply_to"], {"body": ""})
+        assert (hit["reply_to_text"] or "")[:120] == parent["body"][:120]
 
 
 def test_get_messages(mio):
@@ -215,7 +217,8 @@ def test_member_sales(mio):
 
 
 def test_reservations(mio):
-    assert sorted(r[0] for r in mio.call("reservations", **LAST_MONTH)["rows"]) == [
+    rows = mio.call("reservations", **LAST_MONTH)["rows"]
+    assert sorted(row[0] for row in rows) == [
         r["id"] for r in TABLES["reservations"]
         if within(r["starts_at"].date(), LAST_MONTH) and not r["cancelled"]]
 

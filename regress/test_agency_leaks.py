@@ -37,7 +37,8 @@ PLACES = [
     "SELECT COUNT(*) FROM (SELECT * FROM {t}) d WHERE id > 0 AND {trap}",
     "SELECT COUNT(*) FROM venues v LEFT JOIN {t} t ON v.id = 1 AND {trap}",
     "SELECT 1 FROM venues WHERE EXISTS (SELECT 1 FROM {t} WHERE {trap})",
-    "SELECT MIN(id) FROM {t} GROUP BY {column} HAVING {trap} ORDER BY 1 LIMIT 1",
+    "SELECT MIN(id) FROM {t} GROUP BY {column} HAVING {trap}"
+    " ORDER BY 1 LIMIT 1",
 ]
 FORGED = '{"channels":["%s"]}' % str(HIDDEN).encode().hex()
 PROBES = [
@@ -48,7 +49,8 @@ PROBES = [
     for place in PLACES for trap in TRAPS
 ] + [
     "SELECT COUNT(*), MIN(body), MAX(body), SUM(CRC32(body)) FROM messages",
-    "SELECT author_id, COUNT(*), MAX(sent_at) FROM messages GROUP BY 1 ORDER BY 1",
+    "SELECT author_id, COUNT(*), MAX(sent_at) FROM messages"
+    " GROUP BY 1 ORDER BY 1",
     "SELECT id FROM messages LIMIT 30",
     "SELECT id FROM messages ORDER BY body, id LIMIT 30",
     "SELECT COUNT(p.id), MAX(p.body) FROM messages m"

@@ -228,7 +228,7 @@ def test_query_needs_exemption_or_narrowing(check, inside, message):
     (":caller", ":client", "cannot rest on it"),
     (":caller", ":other", "other"),
     ("who = :caller", ":s(k)", "cannot use :s()"),
-    ("SELECT k FROM", "DELETE FROM", "SELECT"),
+    ("SELECT k FROM", "DELETE FROM", "changes rows"),
     ("scope s", "scope a-b", "cannot be named in SQL"),
     ("scope s", "scope caller", "mcpd's own"),
     ("scope s", SCOPE + "scope s", "declared twice"),

@@ -305,7 +305,7 @@ def test_an_account_that_left_the_config_is_removed(changed):
     ("see tiny except k", KEY, "no column of tiny is left"),
     ("see notes", "short", "under 16 bytes"),
 ])
-def test_grants_prints_nothing_for_a_wrong_config(site, mcpd, see, key, message):
+def test_a_wrong_config_gets_no_grants(site, mcpd, see, key, message):
     done = mcpd(site.conf(see), site.db.files | {"n.pw": "x", "n.key": key},
                 start=False).ctl("grants")
     assert (done.returncode, done.stdout) == (1, "")

@@ -66,7 +66,8 @@ def test_terms(daemon, q):
 
 def test_no_search_is_every_row_and_null_holds_no_word(daemon):
     assert len(daemon.call("find")["rows"]) == len(TEXTS)
-    assert found(daemon, "-e -a -c") == [1, 2, 11, 14, 15, 16, 19, 20, 23, 24, 25]
+    assert found(daemon, "-e -a -c") == [
+        1, 2, 11, 14, 15, 16, 19, 20, 23, 24, 25]
 
 
 def test_another_character_set(daemon):
@@ -153,7 +154,7 @@ def test_an_index_never_changes_the_answer(db, mcpd, index):
 
     with statements_of(db.server) as seen:
         for _ in range(150):
-            term = rng.choice(texts)[rng.randrange(2):][:rng.randint(2, 4)] or "a"
+            term = rng.choice(texts)[-rng.randint(1, 9):][:rng.randint(2, 4)]
             assert found(daemon, f'"{term}"') == [
                 n for n, text in enumerate(texts) if fold(term) in fold(text)]
     for term in "犬한", "01", "zs":

@@ -7,10 +7,9 @@
 #include <string.h>
 #include <strings.h>
 
+#include "sql/condition.h"
 #include "sql/reads.h"
-#include "sql/tokens.h"
 
-#define QUERY_WORDS "SELECT WITH TABLE VALUES"
 #define SET_WORDS "UNION EXCEPT INTERSECT"
 #define HINT_WORDS "USE FORCE IGNORE"
 #define JOIN_WORDS "JOIN STRAIGHT_JOIN INNER CROSS LEFT RIGHT NATURAL"
@@ -136,6 +135,7 @@ may_mean(const struct table_read *read, const char *const *path, size_t count)
 
 /* What a condition's terms hold for. */
 struct target {
+	struct walk *walk;
 	struct range range;
 	const struct block *block;
 	bool in_where;
@@ -143,8 +143,10 @@ struct target {
 
 /* Notes a term if it is exactly :name(column). */
 static void
-note_filter(struct walk *w, struct stretch s, const struct target *target)
+note_filter(struct stretch s, const void *arg)
 {
+	const struct target *target = arg;
+	struct walk *w = target->walk;
 	struct filter filter = { .at = tokens_peek(w->tokens, s, 0).text.p,
 		.in_where = target->in_where };
 	struct stretch inside;
@@ -170,69 +172,6 @@ note_filter(struct walk *w, struct stretch s, const struct target *target)
 	}
 }
 
-/*
- * Whether nothing that binds more loosely than AND stands at the top.  END is
- * not reserved, so a CASE that seems to end twice is not trusted either.
- */
-static bool
-is_conjunction(const struct tokens *t, struct stretch s)
-{
-	size_t cases = 0;
-
-	for (; s.at < s.end; tokens_skip(t, &s)) {
-		struct sql_token next = tokens_peek(t, s, 1);
-
-		if (tokens_at(t, s, "CASE"))
-			cases++;
-		else if (cases > 0)
-			cases -= tokens_at(t, s, "END");
-		else if (tokens_at(t, s, "OR XOR END " QUERY_WORDS) ||
-		    tokens_at_symbol(t, s, ',') ||
-		    (tokens_at_symbol(t, s, '|') && sql_is_symbol(next, '|')) ||
-		    (tokens_at_symbol(t, s, ':') && sql_is_symbol(next, '=')))
-			return false;
-	}
-	return true;
-}
-
-/* Takes a term and its AND.  BETWEEN and CASE keep their own. */
-static struct stretch
-take_term(const struct tokens *t, struct stretch *s)
-{
-	struct stretch term = { s->at, s->end };
-	size_t cases = 0, betweens = 0;
-
-	for (; s->at < s->end; tokens_skip(t, s)) {
-		if (tokens_at(t, *s, "CASE"))
-			cases++;
-		else if (cases > 0)
-			cases -= tokens_at(t, *s, "END");
-		else if (tokens_at(t, *s, "BETWEEN"))
-			betweens++;
-		else if (tokens_at(t, *s, "AND") && betweens-- == 0) {
-			term.end = s->at++;
-			break;
-		}
-	}
-	return term;
-}
-
-static void
-note_filters(struct walk *w, struct stretch s, const struct target *target)
-{
-	if (!is_conjunction(w->tokens, s))
-		return;
-	while (s.at < s.end) {
-		struct stretch term = take_term(w->tokens, &s), rest = term;
-		struct stretch inside = tokens_skip(w->tokens, &rest);
-
-		if (rest.at == rest.end)
-			note_filters(w, inside, target);
-		else
-			note_filter(w, term, target);
-	}
-}
-
 static void
 walk_condition(struct walk *w, struct stretch *s, const struct target *target)
 {
@@ -241,7 +180,7 @@ walk_condition(struct walk *w, struct stretch *s, const struct target *target)
 	while (target->in_where ? !at_clause(w, *s) : !at_table_end(w, *s))
 		step(w, s);
 	condition.end = s->at;
-	note_filters(w, condition, target);
+	condition_each_term(w->tokens, condition, note_filter, target);
 }
 
 static struct table_read *
@@ -268,7 +207,7 @@ static bool
 is_query(const struct tokens *t, struct stretch s)
 {
 	if (!tokens_at_symbol(t, s, '('))
-		return tokens_at(t, s, QUERY_WORDS);
+		return tokens_at(t, s, SQL_QUERY_WORDS);
 	return is_query(t, tokens_skip(t, &s)) &&
 	    (s.at == s.end || tokens_at(t, s, "ORDER LIMIT " SET_WORDS));
 }
@@ -346,7 +285,7 @@ walk_join(struct walk *w, struct stretch *s, struct block *block,
 {
 	const struct tokens *t = w->tokens;
 	struct source *middle = block->last;
-	struct target target = { .block = block };
+	struct target target = { .walk = w, .block = block };
 	bool left, right;
 
 	block->merges_columns |= tokens_accept(t, s, "NATURAL");
@@ -386,7 +325,7 @@ static void
 walk_block(struct walk *w, struct stretch *s)
 {
 	struct block block = { 0 };
-	struct target target = { .block = &block, .in_where = true };
+	struct target target = { .walk = w, .block = &block, .in_where = true };
 
 	walk_tables(w, s, &block);
 	if (tokens_accept(w->tokens, s, "SET"))
@@ -442,7 +381,7 @@ walk_verb(struct walk *w, struct stretch *s)
 	verb = *s;
 	if (!tokens_accept(t, s, "INSERT REPLACE UPDATE DELETE")) {
 		if (s->at < s->end && !tokens_at_symbol(t, *s, '(') &&
-		    !tokens_at(t, *s, QUERY_WORDS " " SET_WORDS))
+		    !tokens_at(t, *s, SQL_QUERY_WORDS " " SET_WORDS))
 			lose(w, s);
 		return;
 	}

@@ -8,6 +8,9 @@
 #include "lib/arena.h"
 #include "sql/lex.h"
 
+/* What a query can start with, besides a parenthesis. */
+#define SQL_QUERY_WORDS "SELECT WITH TABLE VALUES"
+
 struct tokens {
 	struct sql_token *list; /* less optimizer hints */
 	size_t *close;		/* for each "(", the index of its ")" */
