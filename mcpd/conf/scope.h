@@ -10,6 +10,8 @@
 #include "conf/statement.h"
 #include "sql/reads.h"
 
+struct grant;
+
 #define SCOPES_MAX 64
 #define SCOPE_KEYS_MAX 10000 /* for one person */
 #define SCOPE_KEY_BYTES 255
@@ -69,6 +71,7 @@ struct sight {
 /* The views are in SCHEMA_as_USER, and the rest in SCHEMA_as_USER_mcpd. */
 #define SIGHT_INFIX "_as_"
 #define SIGHT_SUFFIX "_mcpd"
+#define SIGHT_FUNCTION "signed_scopes"
 
 /* Reads the { see ... } block that is next. */
 void sight_read(struct line *, struct account *);
@@ -92,6 +95,12 @@ bool seen_has_column(const struct seen *, const char *column);
  */
 bool account_sees(
     const struct account *, const char *table, const char *column);
+
+/*
+ * Whether a grant is EXECUTE on the function that a narrowed account's barriers
+ * call anyway.  Without it MariaDB will not describe such a view.
+ */
+bool account_needs_grant(const struct account *, const struct grant *);
 
 const struct scope *scope_find(const struct conf *, const char *name);
 

@@ -5,6 +5,7 @@
 #include "conf/scope.h"
 #include "lib/crypto.h"
 #include "lib/utf8.h"
+#include "sql/grants.h"
 
 #define SCHEMA_NAME_MAX 64
 
@@ -114,6 +115,16 @@ account_sees(
 	seen = sight_table(account, table);
 	return seen != NULL &&
 	    (column == NULL || seen_has_column(seen, column));
+}
+
+bool
+account_needs_grant(const struct account *account, const struct grant *grant)
+{
+	return account->kind == ACCOUNT_NARROWED &&
+	    account->sight->scopes != 0 &&
+	    strcmp(grant->privilege, "EXECUTE") == 0 &&
+	    span_is(span_of(grant->schema), account->sight->private_schema) &&
+	    span_is(span_of(grant->table), SIGHT_FUNCTION);
 }
 
 /* A user's name has only 32 characters, so this one is a digest. */

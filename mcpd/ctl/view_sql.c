@@ -57,7 +57,7 @@ view_sql_verifier(
 	add_pad(sql, key, 0x5c);
 	sql_format(sql,
 	    ");\n"
-	    "CREATE DEFINER = %s FUNCTION %n.signed_scopes()\n"
+	    "CREATE DEFINER = %s FUNCTION %n." SIGHT_FUNCTION "()\n"
 	    "  RETURNS LONGTEXT CHARACTER SET utf8mb4\n"
 	    "  READS SQL DATA SQL SECURITY DEFINER\n"
 	    "  RETURN (SELECT CAST(@mcpd_scopes AS BINARY) FROM %n.secret\n"
@@ -160,7 +160,7 @@ add_keys(struct buf *sql, const struct account *account,
 
 	sql_format(sql,
 	    "(SELECT %s AS k\n"
-	    "    FROM JSON_TABLE(%n.signed_scopes(), '$.\"%s\"[*]'\n",
+	    "    FROM JSON_TABLE(%n." SIGHT_FUNCTION "(), '$.\"%s\"[*]'\n",
 	    is_integer(column) ? number : "UNHEX(j.k)",
 	    account->sight->private_schema, cover->scope->name);
 	buf_printf(sql,

@@ -46,8 +46,9 @@ review_grants(struct narrowing *n)
 		return;
 	}
 	for (; grant != NULL; grant = grant->next)
-		if (strcmp(grant->privilege, "SELECT") != 0 ||
-		    !is_own_view(account, grant->schema, grant->table))
+		if (!account_needs_grant(account, grant) &&
+		    (strcmp(grant->privilege, "SELECT") != 0 ||
+			!is_own_view(account, grant->schema, grant->table)))
 			review_add(&n->review, account->where,
 			    "%s has %s on %s.%s, which the config does not "
 			    "allow; " REGRANT,
