@@ -79,7 +79,8 @@ connection_enter(struct connection *c, enum phase phase)
 	switch (phase) {
 	case PHASE_HEAD:
 		c->request_deadline = seconds_from_now(limits->request_seconds);
-		/* FALLTHROUGH */
+		c->deadline = c->request_deadline;
+		break;
 	case PHASE_BODY:
 		c->deadline = c->request_deadline;
 		break;
@@ -120,7 +121,7 @@ step(struct connection *c)
 		if (c->in.len == 0)
 			return false;
 		connection_enter(c, PHASE_HEAD);
-		/* FALLTHROUGH */
+		return true;
 	case PHASE_HEAD:
 		return exchange_take_head(c);
 	case PHASE_BODY:
