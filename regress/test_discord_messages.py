@@ -78,9 +78,9 @@ def test_broken_characters_stop_nothing(copy, discord):
 
 
 def test_history_then_only_what_is_recent(copy, discord):
-    history(discord, FIRST, 1150, 300 * DAY)
+    ids = history(discord, FIRST, 1150, 300 * DAY)
     log = copy.run()
-    assert f"#channel-{FIRST}: 1000 messages, 9" in log
+    assert f": 1000 messages, up to {time_of(ids[999]).date()}\n" in log
     assert f"#channel-{FIRST}: 1150 messages, done" in log
     assert copy.bodies() == copy.in_discord()
     assert messages_at(copy) is not None

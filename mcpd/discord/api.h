@@ -30,8 +30,7 @@ struct reply *api_reply(struct api *);
 enum api_status api_get(struct api *, const char *path, ...)
     PRINTF(2, 3) MUST_CHECK;
 
-/* For a request that must succeed: gives -1, and logs a refusal with its fix.
- */
+/* For a request that must succeed: logs a refusal with its fix. */
 int api_require(struct api *, enum api_status, const char *fix) MUST_CHECK;
 
 #endif

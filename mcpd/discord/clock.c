@@ -28,6 +28,13 @@ time_to_id(int64_t us)
 	return ms > 0 ? (uint64_t)ms << ID_TIME_SHIFT : 0;
 }
 
+int64_t
+id_to_time(uint64_t id)
+{
+	return ((int64_t)(id >> ID_TIME_SHIFT) + DISCORD_EPOCH_MS) *
+	    USEC_PER_MSEC;
+}
+
 void
 sleep_until(int64_t when)
 {

@@ -1,5 +1,4 @@
-/* Times, as microseconds since 1970 in UTC, and Discord's ids, which hold one.
- */
+/* Times, as microseconds since 1970, and Discord's ids, which hold one. */
 #ifndef DISCORD_CLOCK_H
 #define DISCORD_CLOCK_H
 
@@ -16,6 +15,7 @@ struct time_text time_text(int64_t);
 
 /* The least id that anything made at or after that time can have. */
 uint64_t time_to_id(int64_t);
+int64_t id_to_time(uint64_t);
 
 /* Waits until now_us() gives that much. */
 void sleep_until(int64_t);

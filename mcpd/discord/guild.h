@@ -72,8 +72,7 @@ struct guild {
 	struct guild_role *roles;
 	struct person *members;
 	const struct person *bot;
-	TAILQ_HEAD(, channel)
-	channels; /* a thread comes after its parent */
+	TAILQ_HEAD(, channel) channels; /* parents first */
 	struct map channels_by_id;
 	struct id *withheld; /* channels that still exist, but are not shown */
 };
@@ -89,8 +88,7 @@ void guild_free(struct guild *);
 /* Reads a user object into the arena. */
 struct person *person_read(struct arena *, struct reply *, json_t *);
 
-/* channel.c.  These pass over a channel that is there, or of an unknown type.
- */
+/* These pass over a channel that the guild has, or of an unknown type. */
 void channel_add(struct guild *, struct reply *, json_t *channel);
 void channels_add(struct guild *, struct reply *, json_t *array);
 

@@ -16,8 +16,7 @@ usage(void)
 	exit(1);
 }
 
-/* After this, it can reach Discord's port and the database, and write no file.
- */
+/* After this it can look names up, and reach the API and the database. */
 static void
 confine(const struct config *config)
 {

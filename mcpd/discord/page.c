@@ -158,8 +158,7 @@ page_fetch(struct page *page, struct api *api, const struct channel *channel,
 		page->newest = MAXIMUM(page->newest, id);
 		add_message(page, reply, json, id);
 	}
-	/* Discord promises at most a full page, so a short one proves nothing.
-	 */
+	/* By itself a short page proves nothing: the limit is a maximum. */
 	page->last = page->newest == 0 ||
 	    (json_array_size(list) < PAGE && channel->last_message != 0 &&
 		page->newest >= channel->last_message);

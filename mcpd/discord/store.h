@@ -8,8 +8,7 @@
 #include "discord/page.h"
 #include "sql/conn.h"
 
-/* Gives NULL if another run has the copy.  The lock ends with the connection.
- */
+/* Locks the copy until conn_close().  Gives NULL if another run has it. */
 struct conn *store_open(const struct config *);
 
 /* The server's clock, which is the one that judges the copy's age. */

@@ -4,6 +4,7 @@
 #include "discord/clock.h"
 #include "discord/store.h"
 #include "discord/sync.h"
+#include "lib/date.h"
 #include "lib/log.h"
 
 #define PAGES_PER_REPORT 10
@@ -93,20 +94,14 @@ check_bodies(struct sync *sync, const struct page *page)
 }
 
 static void
-report_progress(const struct walk *walk, const struct page *page,
-    const struct channel *channel)
+report_progress(
+    const struct walk *walk, const struct page *page, const char *name)
 {
-	/* Ids rise with time, so this is the share of the channel's life. */
-	double done = (double)page->newest - (double)channel->id;
-	double whole = (double)channel->last_message - (double)channel->id;
-
 	if (page->last && walk->pages > PAGES_PER_REPORT)
-		log_info(
-		    "#%s: %zu messages, done", channel->name, walk->messages);
+		log_info("#%s: %zu messages, done", name, walk->messages);
 	else if (!page->last && walk->pages % PAGES_PER_REPORT == 0)
-		log_info("#%s: %zu messages, %.0f%% of its history",
-		    channel->name, walk->messages,
-		    done > 0 && done < whole ? 100 * done / whole : 100);
+		log_info("#%s: %zu messages, up to %.*s", name, walk->messages,
+		    DATE_LEN, time_text(id_to_time(page->newest)).s);
 }
 
 static enum outcome
@@ -120,8 +115,7 @@ take_page(struct sync *sync, struct walk *walk, const struct page *page,
 	if (page->newest == 0) {
 		if (!store_has_after(sync->conn, walk->channel, walk->after))
 			return DONE;
-		/* Either they were deleted, or the bot has just lost history.
-		 */
+		/* They were deleted, or the bot has just lost history. */
 		if (!walk->confirmed) {
 			walk->confirmed = true;
 			sync->refresh_due = 0;
@@ -135,7 +129,7 @@ take_page(struct sync *sync, struct walk *walk, const struct page *page,
 	walk->pages++;
 	walk->messages += page->count;
 	sync->messages += page->count;
-	report_progress(walk, page, channel);
+	report_progress(walk, page, channel->name);
 	return page->last ? DONE : MORE;
 }
 

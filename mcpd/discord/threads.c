@@ -47,8 +47,7 @@ next_bound(struct reply *reply, const struct archive *archive, json_t *last,
 		return (int64_t)field_id(reply, last, "id");
 	archived = field_time(reply, json_object_get(last, "thread_metadata"),
 	    "archive_timestamp");
-	/* Pages overlap, or threads archived at the same instant would be lost.
-	 */
+	/* Pages overlap, for threads that were archived at one instant. */
 	return archived + USEC_PER_MSEC < before ? archived + USEC_PER_MSEC :
 						   archived;
 }
@@ -90,8 +89,7 @@ fetch_archives(
 		return status;
 	if ((parent->permissions & MANAGE_THREADS) != 0) {
 		status = fetch_archive(guild, api, parent, &private_archive);
-		/* A guild may also demand two-factor sign-in of the bot's
-		 * owner. */
+		/* It may also take two-factor sign-in by the bot's owner. */
 		if (status != API_DENIED)
 			return status;
 	}

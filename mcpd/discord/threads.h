@@ -1,5 +1,4 @@
-/* The lists that take a request for each channel or thread.  They log failure.
- */
+/* The lists that take a request for each channel.  Failures are logged. */
 #ifndef DISCORD_THREADS_H
 #define DISCORD_THREADS_H
 
