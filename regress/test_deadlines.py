@@ -13,6 +13,9 @@ from relay import Relay, conf_by
 pytestmark = [pytest.mark.client_library, pytest.mark.threads]
 
 OTHERS = "trust 127.0.0.0/8 as staff"
+NUMBERS = """CREATE TABLE n (i INT PRIMARY KEY); INSERT INTO n WITH RECURSIVE
+    c AS (SELECT 0 i UNION ALL SELECT i + 1 FROM c WHERE i < 999)
+    SELECT i FROM c;"""
 
 
 @pytest.fixture
@@ -58,8 +61,8 @@ def test_time_out_is_retriable_and_never_a_wrong_answer(shop, mcpd):
         assert call.result().json["retriable"]
         assert "limit of 1 second" in call.result().message
     wait_for(lambda: outcomes(daemon) == ["retriable"] * 2)
-    assert all(990 < line["duration_ms"] < 2000
-               for line in daemon.audit("result"))
+    for line in daemon.audit("result"):
+        assert 1000 <= line["duration_ms"] < 2000
     assert daemon.rows("SELECT i FROM t") == [[1]]
 
 
@@ -144,12 +147,18 @@ def test_query_that_outlives_kill_keeps_its_slot(shop, mcpd):
 
 def test_rest_of_a_long_result_is_killed(shop, mcpd):
     """The server would not notice the closed connection until it next wrote."""
-    shop.sql("""CREATE TABLE n (i INT PRIMARY KEY); INSERT INTO n WITH RECURSIVE
-        c AS (SELECT 0 i UNION ALL SELECT i + 1 FROM c WHERE i < 999)
-        SELECT i FROM c;
+    shop.sql(NUMBERS + """
         CREATE FUNCTION row_of(i INT) RETURNS TEXT NO SQL
         RETURN IF(i < 90, REPEAT('x', 50000), SLEEP(50));
         CREATE VIEW slowing AS SELECT row_of(i) r FROM n""")
     daemon = mcpd(shop.conf("limit time 600"), shop.files)
     assert daemon.call("query", sql="SELECT * FROM slowing")["truncated"]
     wait_for(lambda: not running(shop), "the KILL")
+
+
+def test_slow_rows_past_the_limit_are_not_waited_for(shop, mcpd):
+    shop.sql(NUMBERS + "CREATE VIEW slow AS "
+             "SELECT REPEAT('x', 20000) r, SLEEP(0.1) s FROM n")
+    daemon = mcpd(shop.conf("limit time 10"), shop.files)
+    result = daemon.call("query", sql="SELECT * FROM slow LIMIT 150", limit=1)
+    assert result["truncated"] and len(result["rows"]) == 1

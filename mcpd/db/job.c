@@ -108,8 +108,15 @@ static void
 time_out(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
 {
 	struct job *job = arg;
+	const int64_t left = job->deadline - now_us();
 	struct failure failure;
 
+	/* libevent counts from the start of the loop's turn, on a coarse clock.
+	 */
+	if (left > 0 && !atomic_load(&job->abandoned)) {
+		set_timer(job, left);
+		return;
+	}
 	if (!job->task.started) {
 		fail_busy(&failure);
 		withdraw(job, &failure);

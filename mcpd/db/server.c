@@ -239,10 +239,15 @@ note_login(struct login *login, const struct sql_error *error)
 static void
 note_failure(struct login *login, const struct sql_error *error)
 {
-	if (sql_error_cause(error) == CAUSE_LOST)
+	const enum sql_cause cause = sql_error_cause(error);
+
+	if (cause == CAUSE_LOST)
 		server_note(login->server, NULL, error);
 	else
 		note_login(login, error);
+	/* It may be our own idle connections that leave no room. */
+	if (cause == CAUSE_BUSY || cause == CAUSE_QUOTA)
+		server_drop_idle(login->server, 0);
 }
 
 bool

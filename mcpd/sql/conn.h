@@ -125,6 +125,9 @@ int rows_next(struct rows *) MUST_CHECK;
  */
 void rows_close(struct rows *);
 
+/* The same, but a rest that comes too slowly costs the connection too. */
+void rows_close_within(struct rows *, int64_t microseconds);
+
 /*
  * After rows_close(): hands over the statement's warnings, a few of each kind,
  * and says in one more if any are left out.  Without any it asks nothing.

@@ -220,7 +220,7 @@ bind_values(struct conn *conn, MYSQL_STMT *stmt, const struct value *values,
 	binds = xreallocarray(NULL, count, sizeof(*binds));
 	for (size_t i = 0; i < count; i++)
 		binds[i] = bind_value(&values[i]);
-#ifdef CONNECTOR_C
+#if defined(CONNECTOR_C) || MYSQL_VERSION_ID < 80200
 	failed = mysql_stmt_bind_param(stmt, binds);
 #else
 	failed =

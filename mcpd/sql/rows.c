@@ -142,13 +142,13 @@ rows_next(struct rows *rows)
 }
 
 static void
-drain(struct conn *conn)
+drain(struct conn *conn, int64_t until)
 {
 	size_t bytes = 0;
 
 	for (size_t n = 0; n < DRAIN_ROWS && bytes < DRAIN_BYTES; n++) {
-		if (atomic_load(&conn->abandoned) ||
-		    rows_next(&conn->rows) != 1)
+		if (!conn->more_rows || atomic_load(&conn->abandoned) ||
+		    now_us() > until || rows_next(&conn->rows) != 1)
 			return;
 		bytes += row_size(&conn->rows);
 	}
@@ -165,12 +165,10 @@ give_up(struct conn *conn)
 	conn->left_running = true;
 }
 
-void
-rows_close(struct rows *rows)
+static void
+close_by(struct conn *conn, int64_t until)
 {
-	struct conn *conn = conn_of(rows);
-
-	drain(conn);
+	drain(conn, until);
 	if (conn->more_rows)
 		conn->warnings_unread = true;
 	/* A routine or a compound statement may send further results. */
@@ -182,6 +180,18 @@ rows_close(struct rows *rows)
 	conn->result = NULL;
 	if (conn->prepared != NULL)
 		prepared_release(conn);
+}
+
+void
+rows_close(struct rows *rows)
+{
+	close_by(conn_of(rows), INT64_MAX);
+}
+
+void
+rows_close_within(struct rows *rows, int64_t microseconds)
+{
+	close_by(conn_of(rows), now_us() + microseconds);
 }
 
 struct warning_kinds {

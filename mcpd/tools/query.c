@@ -1,5 +1,4 @@
 #include <inttypes.h>
-#include <string.h>
 
 #include "sql/guard.h"
 #include "tools/args.h"
@@ -7,6 +6,10 @@
 #include "tools/tools.h"
 
 #define SQL_CHARACTERS "65536"
+
+/* How long rows past the limit are waited for, to get the warnings after them.
+ */
+#define DRAIN_US 500000
 
 /* For the slow log and the process list. */
 #define SQL_LABEL "/* mcpd tool query */ "
@@ -90,17 +93,27 @@ limit_rows(struct call *call, struct conn *conn, uint64_t max_rows)
 	return conn_run(conn, sql) == 0 ? 0 : call_sql_failed(call, conn, NULL);
 }
 
+static struct span
+join(struct call *call, const char *first, struct span rest)
+{
+	struct buf both = { 0 };
+	struct span kept;
+
+	buf_adds(&both, first);
+	buf_add_span(&both, rest);
+	kept = arena_span(&call->arena, buf_span(&both));
+	buf_free(&both);
+	return kept;
+}
+
 static int
 write_table(struct call *call, struct conn *conn, struct span sql,
     uint64_t asked, uint64_t max_rows)
 {
+	struct rows *rows = conn_query(conn, join(call, SQL_LABEL, sql));
 	struct table table;
-	struct rows *rows;
 	int more;
 
-	rows = conn_query(conn,
-	    span_of(
-		arena_printf(&call->arena, SQL_LABEL "%.*s", SPAN_ARG(sql))));
 	if (rows == NULL)
 		return call_query_failed(call, conn);
 	table_begin(&table, &call->text, rows->columns, rows->count, max_rows,
@@ -111,7 +124,7 @@ write_table(struct call *call, struct conn *conn, struct span sql,
 		    max_rows);
 	while ((more = rows_next(rows)) == 1 && table_row(&table, rows->cells))
 		continue;
-	rows_close(rows);
+	rows_close_within(rows, DRAIN_US);
 	if (more == -1)
 		return call_query_failed(call, conn);
 	if (warnings_fetch(&table.warnings, conn) == -1)
@@ -130,6 +143,8 @@ query_run(struct call *call)
 	const struct account *account;
 	struct conn *conn;
 
+	if (guard_is_misspelt(sql))
+		sql = join(call, "(", sql);
 	if ((account = choose_account(call)) == NULL ||
 	    guard_check(&sql, &call->failure) == -1 ||
 	    (conn = call_connect(call, account, USE_FREE_SQL)) == NULL ||
