@@ -120,6 +120,7 @@ def test_sizes_are_rough_and_not_cached(band, module_db):
         described = band.call("describe_data", tables=["tickets"])
         return described["tables"]["tickets"]["approx_rows"]
 
+    module_db.sql("ANALYZE TABLE tickets")  # which fills MySQL's cache
     assert size() == 0
     module_db.sql("INSERT INTO tickets (id) VALUES "
                   + ",".join(f"({n})" for n in range(1262)))
