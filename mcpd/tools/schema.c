@@ -66,11 +66,8 @@ run_survey(struct call *call, struct catalog *catalog,
 
 	/* The LIMIT overrides the one that free SQL's sessions have. */
 	buf_printf(&sql,
-	    "SELECT %s TABLE_NAME, %s FROM information_schema.%s "
+	    "SELECT TABLE_NAME, %s FROM information_schema.%s "
 	    "WHERE TABLE_SCHEMA = DATABASE()",
-	    conn_is_mariadb(conn) ?
-		"" :
-		"/*+ SET_VAR(information_schema_stats_expiry=0) */",
 	    survey->columns, survey->from);
 	if (tables != NULL)
 		add_wanted(&sql, catalog, tables, count);
@@ -144,12 +141,21 @@ schema_read_sizes(struct call *call, struct catalog *catalog, size_t count)
 	static const struct survey sizes = {
 		"TABLE_TYPE, TABLE_COMMENT, TABLE_ROWS", "TABLES", "", size_row
 	};
+	const struct account *reader = catalog->database->reader;
+	struct conn *conn;
 
 	if (count == 0)
 		return 0;
+	if ((conn = schema_connect(call, reader)) == NULL)
+		return -1;
+
+	/* MySQL would give sizes up to a day old, and heeds no hint here. */
+	if (!conn_is_mariadb(conn) &&
+	    conn_run(conn, "SET information_schema_stats_expiry = 0") == -1)
+		return call_sql_failed(call, conn, NULL);
 	want_first(catalog, count);
-	return run_survey(call, catalog, catalog->database->reader, &sizes,
-	    catalog->tables, count);
+	return run_survey(
+	    call, catalog, reader, &sizes, catalog->tables, count);
 }
 
 /* MariaDB still prints display widths, of which only a boolean's says much. */
