@@ -204,7 +204,7 @@ class Claude:
 
 
 def text_of(result):
-    """A tool_result's own text, without what Claude Code appends to it."""
+    """A result's one line, without the hints that Claude Code adds to it."""
     content = result["content"]
     text = content if isinstance(content, str) else content[0]["text"]
-    return text.split("\n\n<system-reminder>")[0]
+    return text.split("\n")[0]
