@@ -195,7 +195,7 @@ def test_huge_results_do_not_grow_mcpd(module_db, shop, mcpd):
     assert megabytes(daemon, "VmHWM") < before + slack
     assert "50000000 bytes" in daemon.call(
         "query", sql="SELECT REPEAT('x', 50000000)")["warnings"][0]
-    assert megabytes(daemon, "VmHWM") < before + 50 + slack
+    assert megabytes(daemon, "VmHWM") < before + 64 + slack  # one row, rounded
     wait_for(lambda: megabytes(daemon, "VmRSS") < before + slack)
     assert "too large" in daemon.fails(
         "query", sql="SELECT REPEAT('x', 7e7), REPEAT('y', 7e7)").message

@@ -122,7 +122,7 @@ check_read_only(
 {
 	struct buf why = { 0 };
 
-	switch (grants_prove_read_only(conn, &why)) {
+	switch (grants_prove_read_only(conn, account, &why)) {
 	case PROOF_FAILED:
 		report_failure(visit, conn);
 		break;

@@ -258,7 +258,7 @@ login_prove(struct login *login, struct conn *conn, struct sql_error *error)
 
 	buf_adds(&why, "refused, as it is not read-only: ");
 	if (!db.writer)
-		proof = grants_prove_read_only(conn, &why);
+		proof = grants_prove_read_only(conn, login->account, &why);
 	if (proof == PROOF_FAILED)
 		*error = *conn_error(conn);
 	else

@@ -6,6 +6,7 @@
  */
 #include <string.h>
 
+#include "conf/scope.h"
 #include "sql/errors.h"
 #include "sql/grants.h"
 #include "sql/lex.h"
@@ -46,6 +47,7 @@
 
 struct prover {
 	struct conn *conn;
+	const struct account *account;
 	struct buf *why;
 	struct arena arena;
 	struct grant *grants;
@@ -76,7 +78,9 @@ prove_grants(struct prover *prover)
 	if (grants_read(prover->conn, &prover->arena, &prover->grants) == -1)
 		return PROOF_FAILED;
 	for (const struct grant *g = prover->grants; g != NULL; g = g->next)
-		if (!only_reads(g) && ++count <= PRIVILEGES_NAMED)
+		if (!only_reads(g) &&
+		    !account_needs_grant(prover->account, g) &&
+		    ++count <= PRIVILEGES_NAMED)
 			buf_printf(prover->why, "%s %s on %s.%s%s",
 			    count == 1 ? "it has" : ",", g->privilege,
 			    g->schema != NULL ? g->schema : "*",
@@ -195,11 +199,12 @@ prove_schemas(struct prover *prover)
 }
 
 enum proof
-grants_prove_read_only(struct conn *conn, struct buf *why)
+grants_prove_read_only(
+    struct conn *conn, const struct account *account, struct buf *why)
 {
 	static enum proof (*const steps[])(struct prover *) = { prove_grants,
 		prove_roles, prove_columns, prove_schemas };
-	struct prover prover = { .conn = conn, .why = why };
+	struct prover prover = { .conn = conn, .account = account, .why = why };
 	enum proof proof = PROOF_READ_ONLY;
 
 	for (size_t i = 0; i < NITEMS(steps) && proof == PROOF_READ_ONLY; i++)

@@ -40,7 +40,8 @@ static int
 write_proof(struct buf *out, struct conn *conn)
 {
 	struct buf why = { 0 };
-	const enum proof proof = grants_prove_read_only(conn, &why);
+	const enum proof proof = grants_prove_read_only(
+	    conn, &(struct account){ .kind = ACCOUNT_READER }, &why);
 
 	jw_object(out, NULL);
 	jw_string(
