@@ -13,21 +13,22 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 PASSWORD = "correct horse \N{HORSE FACE}"
 # A cheap hash of it, so that tests spend their time elsewhere.
 HASH = ("$6$rounds=1000$regress$ByPGGW6oX9KVTt84T"
-        "RZZhSqscTZFr6d1UMiOixtvNbHsxOqrO6wBHavdCoWfWn.e5gu4GOUCI0zrC6VnOFW.u0\n")
+        "RZZhSqscTZFr6d1UMiOixtvNbHsxOqrO6wBHavdCoWfWn.e5gu4GOUCI0zrC6VnOF"
+        "W.u0\n")
 REDIRECT = "http://localhost:43210/callback"
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 PING = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
 
 WHOAMI = """
 tool whoami {
-	description "Tells who asks."
-	allow staff boss
-	sql "SELECT :caller AS person"
+    description "Tells who asks."
+    allow staff boss
+    sql "SELECT :caller AS person"
 }
 tool payroll {
-	description "Is only the boss's."
-	allow boss
-	sql "SELECT 1 AS one"
+    description "Is only the boss's."
+    allow boss
+    sql "SELECT 1 AS one"
 }
 """
 OWNER = 'person "owner" as boss password file "owner.hash"'

@@ -20,10 +20,10 @@ trust 127.0.0.4 as staff person "Mio@example.com"
 trust 127.0.0.5 as staff person "mio@example.com"
 {WHOAMI}
 tool add_note {{
-	description "Adds a note."
-	allow boss
-	write
-	sql "INSERT INTO notes VALUES (:caller)"
+    description "Adds a note."
+    allow boss
+    write
+    sql "INSERT INTO notes VALUES (:caller)"
 }}
 """
 
@@ -107,7 +107,7 @@ def test_a_token_is_shown_once_and_kept_as_a_hash(daemon):
 
 
 def test_revoking_acts_at_once_on_an_open_connection(daemon):
-    token, other = add_token(daemon, "a", "boss"), add_token(daemon, "b", "boss")
+    token, other = (add_token(daemon, name, "boss") for name in "ab")
     connection = daemon.connect()
 
     def status():
@@ -245,7 +245,8 @@ def test_waiting_as_told_is_enough(start):
 
     def limited():
         result = daemon.rpc("tools/call", {"name": "whoami"})["result"]
-        return result.get("isError") and json.loads(result["content"][0]["text"])
+        text = result["content"][0]["text"]
+        return result.get("isError") and json.loads(text)
 
     assert wait_for(limited)["retry_after"] == 1
     time.sleep(1)

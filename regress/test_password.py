@@ -18,7 +18,7 @@ SOURCES = (f"127.0.1.{n}" for n in itertools.count(1))
 PEOPLE = f"""{OWNER}
 person "slow" as staff password file "slow.hash"
 oauth {{
-	client "cli" redirect "http://localhost/callback"
+    client "cli" redirect "http://localhost/callback"
 }}"""
 
 

@@ -41,8 +41,8 @@ def daemon(start):
 @pytest.fixture(scope="module")
 def mint(provider):
     def made(email=MIO, signer=key("ec"), header=None, **changes):
-        return signer.sign(provider.claims(email, **{"aud": AUDIENCE} | changes),
-                           **header or {})
+        claims = provider.claims(email, **{"aud": AUDIENCE} | changes)
+        return signer.sign(claims, **header or {})
     return made
 
 

@@ -9,9 +9,9 @@ MIO = 'person "mio@example.com" as boss'
 REST = """
 role boss
 database shop {
-	socket "absent"
-	reader "mcpd"
-	query allow boss
+    socket "absent"
+    reader "mcpd"
+    query allow boss
 }
 """
 

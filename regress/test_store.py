@@ -63,8 +63,8 @@ def test_one_code_is_redeemed_in_both_generations(daemon):
         daemon.reload()
         assert len(daemon.pids("auth")) >= 2
         with ThreadPoolExecutor(1) as pool:
-            new = pool.submit(app.redeem, code)
-            won, lost = sorted([old(), (new.result().status, new.result().body)])
+            first, second = pool.submit(old), app.redeem(code)
+            won, lost = sorted([first.result(), (second.status, second.body)])
         assert (won[0], lost[0]) == (200, 400)
         assert status_of(daemon, json.loads(won[1])["access_token"]) == 401
 

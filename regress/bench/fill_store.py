@@ -26,8 +26,9 @@ def fill(store: Path, role: str, count: int = 100_000) -> list[str]:
                     " created, expires) VALUES ('token', ?, ?, 1, ?, ?, ?)",
                     (f"token:bench-{digest[:8].hex()}", role, bytes(32), now,
                      now + 86400)).lastrowid
-                db.execute("INSERT INTO tokens VALUES (?, ?, 'access', ?, NULL)",
-                           (digest, grant, now + 86400))
+                db.execute(
+                    "INSERT INTO tokens VALUES (?, ?, 'access', ?, NULL)",
+                    (digest, grant, now + 86400))
         db.execute("PRAGMA wal_checkpoint(truncate)")
     return tokens
 

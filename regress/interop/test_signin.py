@@ -60,8 +60,8 @@ def test_logging_out_cures_a_pruned_registration(mcpd, db):
     claude.add("shop", f"{daemon.url}/mcp")
 
     def consent_status():
-        with claude.terminal("mcp", "login", "shop", "--no-browser") as terminal:
-            return Browser(daemon).get(terminal.expect(LINK)[1]).status
+        with claude.terminal("mcp", "login", "shop", "--no-browser") as login:
+            return Browser(daemon).get(login.expect(LINK)[1]).status
 
     assert consent_status() == 200
     store(daemon, "DELETE FROM clients")
@@ -117,8 +117,7 @@ def test_both_conformance_scenarios(mcpd, db, tmp_path):
              "--port", str(free_port()), "--output-dir", tmp_path],
             env=environment(), stdout=file, stderr=file) as suite:
         try:
-            link = wait_for(lambda: re.search(r"(http\S+/oauth/authorize\?\S+)\n",
-                                              output.read_text()))[1]
+            link = wait_for(lambda: re.search(LINK, output.read_text()))[1]
             urllib.request.urlopen(approve(daemon, link)).close()
             assert suite.wait(60) == 0
         finally:
