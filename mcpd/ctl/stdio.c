@@ -66,7 +66,7 @@ read_file(struct buf *text, const char *path, size_t max, bool secret)
 		return strerror(errno);
 	if (fstat(fd, &st) == -1 || buf_read_all(text, fd, max) == -1)
 		wrong = strerror(errno);
-	else if (secret && (st.st_mode & S_IRWXO) != 0)
+	else if (secret && (st.st_mode & (S_IRWXG | S_IRWXO)) != 0)
 		wrong = "others can read it; run chmod 600 on it";
 	else if (span_trim(buf_span(text)).len == 0)
 		wrong = "it is empty";

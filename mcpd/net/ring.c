@@ -33,10 +33,16 @@ static bool broken; /* a sibling has died */
 static TAILQ_HEAD(, errand) backlog = TAILQ_HEAD_INITIALIZER(backlog);
 static struct event *retry;
 
+static bool
+was_sent(const struct errand *errand)
+{
+	return errand->message.len == 0;
+}
+
 static void
 leave_line(struct errand *errand)
 {
-	if (errand->message.len == 0) {
+	if (was_sent(errand)) {
 		TAILQ_REMOVE(&sent, errand, line_entry);
 		return;
 	}
@@ -85,7 +91,7 @@ give_up(struct errand *errand)
 			SPAN(RESTARTING "\n") });
 		return;
 	}
-	if (errand->server == PROC_WRITER && errand->message.len == 0) {
+	if (errand->server == PROC_WRITER && was_sent(errand)) {
 		failure.retry_after = 0;
 		fail(&failure, FAIL_SERVER,
 		    "mcpd restarted during this call, and the change may or "
@@ -194,7 +200,7 @@ ring_cancel(struct exchange *x)
 	struct errand *errand;
 
 	while ((errand = LIST_FIRST(&x->errands)) != NULL) {
-		if (errand->message.len == 0)
+		if (was_sent(errand))
 			imsg_send(to_auth, MSG_CANCEL, errand->id, SPAN(""));
 		forget(errand);
 	}
@@ -211,7 +217,7 @@ find(uint64_t id, enum msg_type type, enum proc sender, struct errand **found)
 
 	if (errand == NULL)
 		return id >= 1 && id <= last_id;
-	return errand->type == type && errand->message.len == 0 &&
+	return errand->type == type && was_sent(errand) &&
 	    (sender == PROC_AUTH || sender == errand->server);
 }
 
