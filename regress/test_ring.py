@@ -1,0 +1,97 @@
+"""What net takes from its siblings as the answer to a client's request."""
+
+import struct
+
+import pytest
+
+from harness import wait_for
+from puppet import HEADER, MSG, Puppets, message
+from puppet.site import Site
+from test_takeover import reply, span
+from wire import Wire, call, get, request, tool_json
+
+READ = request(call("query", sql="SELECT 1"))
+WRITE = request(call("add_note", body="x"))
+BEARER = request(Authorization="Bearer guess")
+PAGE = get("/oauth/authorize")
+
+
+def result(kind="REPLY_RESULT", body=b"{}"):
+    return "MSG_REPLY", reply(kind, body)
+
+
+def page(fields):
+    return "MSG_WEB_REPLY", struct.pack("I", 200) + span(fields) + span(b"hi")
+
+
+@pytest.fixture(scope="module")
+def puppets(module_mcpd, module_db):
+    site = Site(module_db)
+    made = Puppets(module_mcpd(site.conf(), site.files, tls=True, start=False))
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def wire(puppets):
+    """A connection from an address that may write."""
+    puppets.daemon.reload()
+    with Wire(puppets.daemon.client(source="127.0.0.2")) as made:
+        yield made
+
+
+def answer(puppets, wire, data, sender, kind, body):
+    """Takes a request from auth, and has the sender answer it."""
+    held = {name: puppets[name].seize() for name in {"auth", sender}}
+    wire.send(data)
+    auth, liar = held["auth"], held[sender]
+    asked = wait_for(lambda: auth.read(auth.channels()["net"]))
+    liar.write(liar.channels()["net"],
+               message(kind, HEADER.unpack_from(asked)[2], body))
+    return held.values()
+
+
+@pytest.mark.parametrize("data, sender, said", [
+    (READ, "db", result()), (WRITE, "writer", result()),
+    (PAGE, "auth", page(b"Set-Cookie: a=b\r\n"))], ids=range(3))
+def test_the_one_who_was_asked_may_answer(puppets, wire, data, sender, said):
+    held = answer(puppets, wire, data, sender, *said)
+    assert wire.reply().status == 200
+    for child in held:
+        child.release()
+
+
+FORGERIES = {
+    "db answers a write": (WRITE, "db", result()),
+    "writer answers a read": (READ, "writer", result()),
+    "db judges a token": (BEARER, "db", result("REPLY_ERROR")),
+    "db signs a caller out": (READ, "db", result("REPLY_UNAUTHORIZED")),
+    "db answers a page": (PAGE, "db", result()),
+    "a result is no object": (READ, "db", result(body=b"1")),
+    "a page answers a call": (READ, "auth", page(b"")),
+    "auth frames a page": (PAGE, "auth", page(b"content-length: 0\r\n")),
+    "auth splits a page": (PAGE, "auth", page(b"A: b\r\n\r\nC: d\r\n")),
+}
+
+
+@pytest.mark.parametrize("name", FORGERIES)
+def test_any_other_answer_ends_net(puppets, wire, name):
+    data, sender, said = FORGERIES[name]
+    since = len(puppets.daemon.log())
+    held = answer(puppets, wire, data, sender, *said)
+    assert wire.closed()
+    wait_for(lambda: "net: another process broke the rules"
+             in puppets.daemon.log()[since:])
+    for child in held:
+        child.release()
+
+
+def test_a_write_whose_writer_dies_is_not_called_retriable(puppets, wire):
+    writer = puppets["writer"].seize()
+    wire.send(WRITE)
+    asked = wait_for(lambda: writer.read(writer.channels()["auth"]))
+    assert HEADER.unpack_from(asked)[0] == MSG["MSG_CALL"]
+    writer.call("exit_group", 0)
+    failure = tool_json(wire.reply())
+    assert (failure["type"], failure["retriable"]) == ("server-error", False)
+    assert "may or may not" in failure["message"]
