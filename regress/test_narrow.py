@@ -142,14 +142,18 @@ def test_hidden_columns_and_tables_are_absent(site):
     assert columns == [["id", "name", "boss"], ["name", "spot"], ["a'b"]]
     for sql in ("SELECT salary FROM people", "SELECT * FROM access",
                 f"SELECT * FROM {site.db.name}.people",
-                f"SELECT * FROM {site.views}_mcpd.secret",
-                f"SELECT {site.views}_mcpd.signed_scopes()"):
+                f"SELECT * FROM {site.views}_mcpd.secret"):
         assert site.ann.fails("query", sql=sql).type != "server-error"
+
+
+def test_a_barrier_can_be_described(site):
+    assert [row[0] for row in site.ann.rows("DESCRIBE notes")] == [
+        "id", "k", "body"]
 
 
 def test_describe_data_keeps_keys_and_comments(site):
     text = site.ann.text("describe_data")
-    for shown in "people", "As known", "All of us", "people.id":
+    for shown in "body", "people", "As known", "All of us", "people.id":
         assert shown in text
     for hidden in "salary", "access", "place", "wide":
         assert hidden not in text
@@ -164,6 +168,20 @@ def test_no_order_tells_of_a_hidden_column(site):
     site.db.sql("UPDATE people SET salary = -salary;"
                 "UPDATE ranked SET place = -place")
     assert [site.ann.rows(sql) for sql in probes] == before
+
+
+def test_statistics_do_not_sway_the_order(site):
+    """A few hidden rows invite a scan, and many an index."""
+    before = site.ann.rows("SELECT id FROM notes")
+    site.db.sql("INSERT INTO notes VALUES (9, 1, 'x'); ANALYZE TABLE notes")
+    try:
+        assert site.ann.rows("SELECT id FROM notes") == [[1], [9], [3]]
+        site.db.sql("INSERT INTO notes SELECT k, k, 'secret' FROM access"
+                    " WHERE who = 'many'; ANALYZE TABLE notes")
+        assert site.ann.rows("SELECT id FROM notes") == [[1], [9], [3]]
+    finally:
+        site.db.sql("DELETE FROM notes WHERE id > 8")
+    assert site.ann.rows("SELECT id FROM notes") == before
 
 
 def test_only_a_true_signature_opens_the_barrier(site):
@@ -238,10 +256,12 @@ def test_a_role_in_waiting_is_caught(changed):
 @pytest.mark.parametrize("see, scopes, finding, sql", [
     (SEE.replace("salary", "salary name"), SCOPES, "people.name",
      "SELECT name FROM people"),
+    (SEE.replace("notes", "") + "\nsee notes except body", SCOPES,
+     "notes.body", "SELECT body FROM notes"),
     (SEE.replace("tiny", ""), SCOPES, "tiny", "SELECT * FROM tiny"),
     (SEE, SCOPES.replace("tiny.k", "tiny.k people.id"),
      "people was made for other scopes", None),
-], ids=["column", "table", "cover"])
+], ids=["column", "barrier", "table", "cover"])
 def test_a_stricter_config_needs_new_grants(changed, see, scopes, finding, sql):
     site = changed
     site.daemon.write(site.conf(see, scopes))

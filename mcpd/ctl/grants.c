@@ -249,6 +249,11 @@ add_account(struct script *script, struct account *account)
 		sql_format(&rights, "GRANT SELECT ON %n.%n TO %s;\n",
 		    account->schema, view->seen->table, user);
 	}
+	/* It gives a caller no more than the scopes signed for them. */
+	if (account->sight->scopes != 0 && conn_is_mariadb(script->review.conn))
+		sql_format(&rights,
+		    "GRANT EXECUTE ON FUNCTION %n." SIGHT_FUNCTION " TO %s;\n",
+		    account->sight->private_schema, user);
 	sql_format(script->sql, "CREATE USER %s IDENTIFIED BY %t;\n%s", user,
 	    buf_str(&account->password->value), buf_str(&rights));
 	buf_free(&rights);

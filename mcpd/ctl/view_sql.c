@@ -1,7 +1,8 @@
 /*
  * A filter in a plain view leaks: the server may run the caller's conditions
  * first, and a warning then quotes a hidden row.  Neither server moves anything
- * across a LIMIT, so that is the barrier.
+ * across a LIMIT, so that is the barrier.  The order of rows could tell of what
+ * is hidden too, so a view follows indexes of visible columns, or is sorted.
  */
 #include <string.h>
 
@@ -15,9 +16,9 @@
 /* What a table's indexes may be used for. */
 struct access {
 	struct buf usable;  /* the names of those with no hidden column */
-	struct map leading; /* their first columns */
+	struct map leading; /* from a first column to one of them, as found */
 	bool hides;	    /* a column, of any kind */
-	bool shuffles;	    /* since even the table's own order tells */
+	bool sorts;	    /* since no index gives an order that is safe */
 };
 
 /* The server has SHA2() but no HMAC, so it is given the two padded keys. */
@@ -89,7 +90,7 @@ sort_indexes(struct access *access, const struct view *view, struct found *row)
 	bool primary = false;
 
 	while (row != NULL) {
-		const struct found *first = row;
+		struct found *first = row;
 		bool usable = true;
 
 		for (;
@@ -101,9 +102,9 @@ sort_indexes(struct access *access, const struct view *view, struct found *row)
 		primary |= strcmp(first->cells[0], "PRIMARY") == 0;
 		sql_format(&access->usable, "%s%n",
 		    access->usable.len > 0 ? ", " : "", first->cells[0]);
-		map_put(&access->leading, span_of(first->cells[1]), access);
+		map_put(&access->leading, span_of(first->cells[1]), first);
 	}
-	access->shuffles = access->hides && !primary;
+	access->sorts = access->hides && !primary;
 }
 
 static void
@@ -209,6 +210,7 @@ add_from(struct buf *sql, const struct account *account,
 {
 	const struct base_column *column =
 	    leader != NULL ? view_column(view, leader->column) : NULL;
+	const struct found *index;
 
 	buf_adds(sql, "\n  FROM ");
 	if (leader != NULL) {
@@ -217,12 +219,15 @@ add_from(struct buf *sql, const struct account *account,
 	}
 	sql_format(
 	    sql, "%n.%n t", account->database->schema, view->seen->table);
-	/* Rows that come in a hidden column's order give that order away. */
-	if (access->hides && !access->shuffles)
-		sql_format(sql, " USE INDEX (%s)", buf_str(&access->usable));
-	if (leader == NULL)
+	if (leader == NULL) {
+		if (access->hides && !access->sorts)
+			sql_format(
+			    sql, " USE INDEX (%s)", buf_str(&access->usable));
 		return;
-	buf_adds(sql, " ON ");
+	}
+	/* Left to choose, the server would go by statistics of hidden rows. */
+	index = map_get(&access->leading, span_of(column->name));
+	sql_format(sql, " FORCE INDEX (%n)\n    ON ", index->cells[0]);
 	add_exact(sql, column);
 	buf_adds(sql, " = s.k");
 	if (column->charset != NULL)
@@ -267,6 +272,18 @@ add_shown(struct buf *sql, const struct view *view, const char *format)
 		}
 }
 
+/* Checksums sort any type in little memory.  A leading id keeps its order. */
+static void
+add_order(struct buf *sql, const struct view *view)
+{
+	const struct base_column *first = view->columns;
+
+	buf_adds(sql, "\n  ORDER BY ");
+	if (first->shown && is_integer(first))
+		sql_format(sql, "t.%n, ", first->name);
+	add_shown(sql, view, "CRC32(CONCAT(t.%n))");
+}
+
 void
 view_sql_create(struct buf *sql, struct review *review,
     const struct account *account, const struct view *view, const char *definer)
@@ -275,16 +292,13 @@ view_sql_create(struct buf *sql, struct review *review,
 	const char *table = view->seen->table;
 	const struct cover *cover = NULL, *leader;
 	struct access access = { 0 };
-	bool barrier = false;
+	bool barrier;
 
 	read_access(&access, review, account->database->schema, view);
-	while ((cover = view_next_cover(conf, account, table, cover)) != NULL) {
-		barrier = true;
-		/* The rows may come key by key. */
-		access.shuffles |= !is_shown(view, cover->column);
-	}
-	barrier |= access.shuffles;
 	leader = find_leader(conf, account, view, &access);
+	while ((cover = view_next_cover(conf, account, table, cover)) != NULL)
+		access.sorts |= cover != leader;
+	barrier = leader != NULL || access.sorts;
 
 	sql_format(sql,
 	    "CREATE ALGORITHM = %s DEFINER = %s SQL SECURITY DEFINER\n"
@@ -293,10 +307,8 @@ view_sql_create(struct buf *sql, struct review *review,
 	add_shown(sql, view, "t.%n");
 	add_from(sql, account, view, &access, leader);
 	add_where(sql, conf, account, view, leader);
-	if (access.shuffles) {
-		buf_adds(sql, "\n  ORDER BY ");
-		add_shown(sql, view, "CRC32(CONCAT(t.%n))");
-	}
+	if (access.sorts)
+		add_order(sql, view);
 	buf_adds(sql, barrier ? "\n  " BARRIER ";\n" : ";\n");
 	buf_free(&access.usable);
 	map_clear(&access.leading, NULL);

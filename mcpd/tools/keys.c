@@ -1,3 +1,6 @@
+#include <stdlib.h>
+#include <string.h>
+
 #include "tools/keys.h"
 #include "lib/log.h"
 #include "lib/pack.h"
@@ -105,6 +108,18 @@ read_keys(struct call *call, const struct scope *scope, struct buf *packed)
 	return status;
 }
 
+/* Shorter first, which is the order of numbers. */
+static int
+by_bytes(const void *a, const void *b)
+{
+	const struct span *x = a, *y = b;
+
+	if (x->len != y->len)
+		return x->len < y->len ? -1 : 1;
+	return memcmp(x->p, y->p, x->len);
+}
+
+/* Sorted, since a barrier gives its rows key by key. */
 static void
 unpack_keys(struct arena *arena, struct keys *keys, struct span packed)
 {
@@ -116,6 +131,7 @@ unpack_keys(struct arena *arena, struct keys *keys, struct span packed)
 	keys->list = arena_alloc(arena, keys->count, sizeof(*keys->list));
 	for (size_t i = 0; i < keys->count; i++)
 		keys->list[i] = unpack_span(&u, SCOPE_KEY_BYTES);
+	qsort(keys->list, keys->count, sizeof(*keys->list), by_bytes);
 }
 
 static int

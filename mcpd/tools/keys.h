@@ -20,7 +20,7 @@ struct keys {
 	struct keys *next;
 	const struct scope *scope;
 	enum keys_kind kind;
-	struct span *list; /* each once */
+	struct span *list; /* each once, in order */
 	size_t count;
 };
 
