@@ -56,7 +56,7 @@ def make(home):
         home / "clone")
     hand_over(home)
     return lambda *arguments: run("make", "-j2", *arguments, cwd=home / "clone",
-                                  **UNPRIVILEGED)
+                                  env={"HOME": str(home)}, **UNPRIVILEGED)
 
 
 @pytest.fixture(scope="module")
@@ -110,7 +110,7 @@ def test_install_from_a_git_url(make, home, db):
     prefix, port = home / "prefix", free_port()
     conf = prefix / "etc/mcpd/mcpd.conf"
     where = f"PREFIX={prefix}", f"LOCALSTATEDIR={prefix}/var"
-    make()
+    make("CFLAGS=-O1")
     make("install", *where)
     configure(conf, db, port)
     edited = conf.read_text()
