@@ -288,6 +288,14 @@ def test_a_new_column_stays_hidden_and_stops_nothing(changed):
     assert len(site.ann.rows("SELECT * FROM people")[0]) == 3
 
 
+def test_a_covered_column_that_turns_to_text_needs_new_grants(changed):
+    changed.db.sql("ALTER TABLE tiny MODIFY k VARCHAR(9);"
+                   "INSERT INTO tiny VALUES ('1st')")
+    changed.assert_refused("tiny was made for other")
+    changed.apply()
+    assert sorted(changed.ann.rows("SELECT k FROM tiny")) == [["-1"], ["1"]]
+
+
 def test_check_finds_a_view_that_broke(changed):
     changed.db.sql("CREATE INDEX brief ON people (name)")
     changed.apply()

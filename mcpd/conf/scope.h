@@ -64,6 +64,8 @@ struct seen {
 
 struct sight {
 	TAILQ_HEAD(, seen) tables;
+	const struct seen **sorted;
+	size_t count;
 	scopeset scopes;	    /* whose barriers its views have */
 	const char *private_schema; /* what the views need and nobody sees */
 };

@@ -1,4 +1,5 @@
 /* What a narrowed account sees, and who may have free SQL beside a scope. */
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -8,18 +9,6 @@
 #include "sql/grants.h"
 
 #define SCHEMA_NAME_MAX 64
-
-static void
-add_seen(struct line *line, struct account *account, struct seen *seen)
-{
-	const struct seen *first = sight_table(account, seen->table);
-
-	if (first != NULL)
-		line_error(line,
-		    "\"%s\" is already seen at line %d; name each table once",
-		    seen->table, first->where.line);
-	TAILQ_INSERT_TAIL(&account->sight->tables, seen, entry);
-}
 
 static const char **
 read_columns(struct line *line)
@@ -41,9 +30,10 @@ read_columns(struct line *line)
 }
 
 static void
-read_see(struct line *line, void *account)
+read_see(struct line *line, void *object)
 {
 	static const char *none[] = { NULL };
+	struct sight *sight = object;
 	struct seen *seen;
 	size_t count = 0;
 
@@ -52,7 +42,8 @@ read_see(struct line *line, void *account)
 		seen->where = line->where;
 		seen->table = line_string(line, "a table");
 		seen->columns = none;
-		add_seen(line, account, seen);
+		TAILQ_INSERT_TAIL(&sight->tables, seen, entry);
+		sight->count++;
 		count++;
 	} while (line_more(line) && !line_at(line, "except") &&
 	    !line_at(line, "only"));
@@ -68,6 +59,34 @@ read_see(struct line *line, void *account)
 	seen->columns = read_columns(line);
 }
 
+static int
+by_table(const void *a, const void *b)
+{
+	const struct seen *const *x = a, *const *y = b;
+
+	return strcmp((*x)->table, (*y)->table);
+}
+
+static void
+sort_tables(struct conf *conf, struct sight *sight)
+{
+	const struct seen *seen, **sorted;
+	size_t count = 0;
+
+	sorted = arena_alloc(
+	    &conf->arena, sight->count, sizeof(const struct seen *));
+	TAILQ_FOREACH(seen, &sight->tables, entry)
+		sorted[count++] = seen;
+	qsort(sorted, count, sizeof(const struct seen *), by_table);
+	for (size_t i = 1; i < count; i++)
+		if (by_table(&sorted[i - 1], &sorted[i]) == 0)
+			conf_error(conf, sorted[i]->where,
+			    "\"%s\" is already seen at line %d; name each "
+			    "table once",
+			    sorted[i]->table, sorted[i - 1]->where.line);
+	sight->sorted = sorted;
+}
+
 void
 sight_read(struct line *line, struct account *account)
 {
@@ -81,18 +100,18 @@ sight_read(struct line *line, struct account *account)
 
 	account->sight = ARENA_NEW(&line->conf->arena, struct sight);
 	TAILQ_INIT(&account->sight->tables);
-	line_block(line, keywords, account);
+	line_block(line, keywords, account->sight);
+	sort_tables(line->conf, account->sight);
 }
 
 const struct seen *
 sight_table(const struct account *account, const char *table)
 {
-	const struct seen *seen;
+	const struct seen wanted = { .table = table }, *key = &wanted;
+	const struct seen **found = bsearch(&key, account->sight->sorted,
+	    account->sight->count, sizeof(const struct seen *), by_table);
 
-	TAILQ_FOREACH(seen, &account->sight->tables, entry)
-		if (strcmp(seen->table, table) == 0)
-			return seen;
-	return NULL;
+	return found != NULL ? *found : NULL;
 }
 
 bool

@@ -225,7 +225,7 @@ add_view(struct script *script, const struct account *account,
 	    "  SHA2(VIEW_DEFINITION, 256) FROM information_schema.VIEWS\n"
 	    "  WHERE TABLE_SCHEMA = %t AND TABLE_NAME = %t;\n"
 	    "GRANT SELECT, SHOW VIEW ON %n.%n TO %s;\n",
-	    view_mark(&script->review, account, table), account->schema, table,
+	    view_mark(&script->review, account, view), account->schema, table,
 	    account->schema, table, script->reader);
 }
 

@@ -146,71 +146,80 @@ review_columns(struct narrowing *n, const struct view *views)
 
 /* A view must be the very one that mcpctl grants made, from today's covers. */
 static void
-review_view(struct narrowing *n, const struct found *ledger, const char *table,
-    const char *digest)
+review_view(
+    struct narrowing *n, const struct view *view, const struct found *made)
 {
-	while (ledger != NULL && strcmp(ledger->cells[0], table) != 0)
-		ledger = ledger->next;
-	if (ledger == NULL || digest == NULL ||
-	    !span_is(span_of(ledger->cells[2]), digest))
-		review_add(&n->review, n->account->where,
+	const struct seen *seen = view->seen;
+
+	if (made == NULL || !span_is(span_of(made->cells[2]), "1"))
+		review_add(&n->review, seen->where,
 		    "%s.%s is not as mcpctl grants made it; " REGRANT,
-		    n->account->schema, table);
-	else if (!span_is(span_of(ledger->cells[1]),
-		     view_mark(&n->review, n->account, table)))
-		review_add(&n->review, n->account->where,
-		    "%s.%s was made for other scopes than now cover "
+		    n->account->schema, seen->table);
+	else if (strcmp(made->cells[1],
+		     view_mark(&n->review, n->account, view)) != 0)
+		review_add(&n->review, seen->where,
+		    "%s.%s was made for other scopes or keys than now cover "
 		    "it; " REGRANT,
-		    n->account->schema, table);
+		    n->account->schema, seen->table);
 }
 
-/* The key's row has an empty name, and so comes first. */
 static void
-review_key(struct narrowing *n, const struct found *ledger)
+review_key(struct narrowing *n, const struct found *made)
 {
 	const char *mark = key_mark(&n->review, n->account);
 
-	if (ledger == NULL || !span_is(span_of(ledger->cells[1]), mark))
+	if (made == NULL || strcmp(made->cells[1], mark) != 0)
 		review_add(&n->review, n->account->key->where,
 		    "the views were made for another key than that in "
 		    "%s; " REGRANT,
 		    n->account->key->path);
 }
 
+/* The key's row in the ledger has an empty name. */
 static void
-review_ledger(struct narrowing *n)
+review_ledger(struct narrowing *n, struct view *view)
 {
 	const struct account *account = n->account;
 	struct review *review = &n->review;
-	struct found *ledger, *granted, *live;
+	struct map ledger = { 0 }, planned = { 0 };
+	struct found *row, *granted;
 
-	if (lookup(review->conn, review->arena, &ledger,
-		"SELECT name, mark, digest FROM %n." VIEWS_LEDGER
-		" ORDER BY name",
-		account->sight->private_schema) == -1 ||
-	    lookup(review->conn, review->arena, &live,
-		"SELECT TABLE_NAME, SHA2(VIEW_DEFINITION, 256) "
-		"FROM information_schema.VIEWS WHERE TABLE_SCHEMA = %t",
+	if (lookup(n->conn, review->arena, &granted, "SHOW TABLES FROM %n",
 		account->schema) == -1) {
+		review_failed(review, n->conn, account->where,
+		    "the account's views", REGRANT);
+		return;
+	}
+	if (lookup(review->conn, review->arena, &row,
+		"SELECT l.name, l.mark, CAST(l.digest AS BINARY) = "
+		"CAST(SHA2(v.VIEW_DEFINITION, 256) AS BINARY) "
+		"FROM %n." VIEWS_LEDGER " l LEFT JOIN ("
+		"SELECT CAST(TABLE_NAME AS BINARY) AS name, VIEW_DEFINITION "
+		"FROM information_schema.VIEWS WHERE TABLE_SCHEMA = %t "
+		"LIMIT 9223372036854775807) v ON v.name = l.name",
+		account->sight->private_schema, account->schema) == -1) {
 		review_failed(review, review->conn, account->where,
 		    "how the views were made", REGRANT);
 		return;
 	}
-	if (lookup(n->conn, review->arena, &granted, "SHOW TABLES FROM %n",
-		account->schema) == -1)
-		review_failed(review, n->conn, account->where,
-		    "the account's views", REGRANT);
+	for (; row != NULL; row = row->next)
+		map_put(&ledger, span_of(row->cells[0]), row);
+	for (; view != NULL; view = view->next)
+		map_put(&planned, span_of(view->seen->table), view);
 	for (; granted != NULL; granted = granted->next) {
-		const struct found *view = live;
+		struct span name = span_of(granted->cells[0]);
 
-		while (view != NULL &&
-		    strcmp(view->cells[0], granted->cells[0]) != 0)
-			view = view->next;
-		review_view(n, ledger, granted->cells[0],
-		    view != NULL ? view->cells[1] : NULL);
+		if ((view = map_get(&planned, name)) != NULL)
+			review_view(n, view, map_get(&ledger, name));
+		else
+			review_add(review, account->where,
+			    "the config gives %s no view %s; " REGRANT,
+			    account->user, granted->cells[0]);
 	}
 	if (account->sight->scopes != 0)
-		review_key(n, ledger);
+		review_key(n, map_get(&ledger, SPAN("")));
+	map_clear(&ledger, NULL);
+	map_clear(&planned, NULL);
 }
 
 static void
@@ -219,14 +228,14 @@ review_views(struct narrowing *n)
 	const struct account *account = n->account;
 	const struct database *database = account->database;
 	scopeset scopes = scopes_binding(n->review.conf, account->query_roles);
-	const struct view *views = views_plan(&n->review, account);
+	struct view *views = views_plan(&n->review, account);
 
 	for (const struct view *view = views; view != NULL; view = view->next)
 		review_table(&n->review, view->seen->where, scopes,
 		    database->schema, view->seen->table);
 	review_roles(n);
 	review_columns(n, views);
-	review_ledger(n);
+	review_ledger(n, views);
 }
 
 unsigned

@@ -131,10 +131,12 @@ hex_of(struct arena *arena, struct digest digest)
 	return kept;
 }
 
+/* How a barrier compares keys depends on the column's character set. */
 const char *
-view_mark(
-    struct review *review, const struct account *account, const char *table)
+view_mark(struct review *review, const struct account *account,
+    const struct view *view)
 {
+	const char *table = view->seen->table;
 	const struct cover *cover = NULL;
 	struct buf recipe = { 0 };
 	struct digest digest;
@@ -142,8 +144,8 @@ view_mark(
 	sql_format(&recipe, "%n.%n", account->database->schema, table);
 	while ((cover = view_next_cover(review->conf, account, table, cover)) !=
 	    NULL)
-		sql_format(
-		    &recipe, " %n(%n)", cover->scope->name, cover->column);
+		sql_format(&recipe, " %n(%n %t)", cover->scope->name,
+		    cover->column, view_column(view, cover->column)->charset);
 	digest = crypto_sha256(buf_span(&recipe));
 	buf_free(&recipe);
 	return hex_of(review->arena, digest);

@@ -42,7 +42,7 @@ const struct cover *view_next_cover(const struct conf *, const struct account *,
  * A view's covers and source count; its columns are checked by name.
  */
 const char *view_mark(
-    struct review *, const struct account *, const char *table);
+    struct review *, const struct account *, const struct view *);
 const char *key_mark(struct review *, const struct account *);
 
 #endif
