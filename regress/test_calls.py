@@ -68,13 +68,14 @@ def test_lists_are_private(shop, method, field):
 
 def test_unknown_documents(shop):
     assert shop.rpc("prompts/get", {"name": "no"})["error"]["code"] == -32602
-    assert shop.rpc("resources/read", {"uri": "x:no"})["error"]["code"] == -32002
+    assert shop.rpc("resources/read", {"uri": "no"})["error"]["code"] == -32002
 
 
 def test_db_keeps_the_role_gate_itself(shop):
     """mcpctl's calls do not pass auth."""
-    assert shop.ctl("call", "-r", "staff", "query", "sql=SELECT 1").returncode == 0
-    done = shop.ctl("call", "-r", "guest", "query", "sql=SELECT 1")
+    allowed, done = (shop.ctl("call", "-r", role, "query", "sql=SELECT 1")
+                     for role in ("staff", "guest"))
+    assert allowed.returncode == 0
     assert done.returncode != 0 and "Unknown tool" in done.stderr
     assert shop.audit("refused")[-1]["door"] == shop.audit("call")[-1]["door"]
 
@@ -87,8 +88,8 @@ def test_a_line_before_the_call_and_one_after(shop):
     assert call["id"] == result["id"] and "outcome" not in call
     assert (result["outcome"], result["rows"]) == ("ok", 2)
     for line in (call, result):
-        assert (line["caller"], line["role"], line["address"], line["tool"]) == (
-            "127.0.0.1", "staff", "127.0.0.1", "query")
+        assert [line[key] for key in ("caller", "role", "address", "tool")] == [
+            "127.0.0.1", "staff", "127.0.0.1", "query"]
         assert "UNION" in line["arguments"] and len(line["arguments"]) < 2000
     shop.fails("query", sql=1.5, limit="many")
     assert [shop.audit()[-1][key] for key in ("event", "outcome")] == [
@@ -151,6 +152,7 @@ def test_status_and_metrics_count_calls(shop, module_db):
     def metrics():
         return shop.client(port=METRICS_PORT).http("GET", "/metrics").body
 
-    wait_for(lambda: b'mcpd_db_calls_total{outcome="not-found"} 1\n' in metrics())
-    assert f"mcpd_db_call_seconds_count {after['calls']}\n".encode() in metrics()
+    count = f"mcpd_db_call_seconds_count {after['calls']}\n".encode()
+    wait_for(lambda: count in metrics())
+    assert b'mcpd_db_calls_total{outcome="not-found"} 1\n' in metrics()
     assert b"mcpd_writer_up{" in metrics()

@@ -65,8 +65,9 @@ def test_tcp_from_a_cold_cache(db, mcpd, name, words, secure):
 
 
 def test_tls_refuses_another_authority(db, mcpd, tmp_path):
+    host = f'host "127.0.0.1" port {db.server.port} ca "ca.pem"'
     daemon = start_readable(
-        mcpd, conf_by(db, f'host "127.0.0.1" port {db.server.port} ca "ca.pem"'),
+        mcpd, conf_by(db, host),
         db.files | {"ca.pem": make_certificate(tmp_path).read_text()})
     assert daemon.fails("query", sql="SELECT 1").type == "server-error"
     assert "certificate" in daemon.log()
@@ -203,7 +204,8 @@ def test_write_is_never_run_twice(db, mcpd):
 
         relay.mark, relay.cut_after = b"START TRANSACTION", 0
         failure = writer.fails("put", i=1)
-        assert failure.type == "retriable" and "not committed" in failure.message
+        assert failure.type == "retriable"
+        assert "not committed" in failure.message
 
         relay.mark = b"COMMIT"
         lost = writer.fails("put", i=2)
@@ -226,7 +228,8 @@ def test_write_that_times_out_is_never_committed(db, mcpd):
         relay.mark = b"START TRANSACTION"
         relay.released.clear()
         failure = writer.fails("put", i=1)
-        assert failure.type == "retriable" and "not committed" in failure.message
+        assert failure.type == "retriable"
+        assert "not committed" in failure.message
         relay.mark = None
         relay.released.set()
         writer.call("put", i=2)

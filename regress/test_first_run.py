@@ -56,7 +56,8 @@ def test_init_drafts_a_narrowed_role_that_works(server, db, mcpd, tmp_path):
     assert "people.email" in done.stdout and "claude mcp add" in done.stdout
     server.load((tmp_path / "reader.sql").read_text())
     conf = (tmp_path / "mcpd.conf").read_text().replace("8080", "$port")
-    conf = re.sub(r"(?m)^\t#(?! )", "\t", conf.replace("\tquery allow staff\n", ""))
+    conf = conf.replace("\tquery allow staff\n", "")
+    conf = re.sub(r"(?m)^\t#(?! )", "\t", conf)
     daemon = mcpd(conf, {"reader.pw": (tmp_path / "reader.pw").read_text(),
                          "staff.pw": "staff"}, start=False)
     server.load(daemon.ctl("grants").stdout)
@@ -124,8 +125,9 @@ def test_check_certificate(db, mcpd, more, days, names, level, words):
 
 def test_check_expired_certificate_and_wrong_key(db, mcpd):
     daemon = mcpd(db.conf(), db.files, start=False, tls=True)
-    subprocess.run("openssl x509 -in ca.crt -signkey ca.key -days -1 -out tls.crt"
-                   .split(), cwd=daemon.folder, check=True, capture_output=True)
+    subprocess.run(
+        "openssl x509 -in ca.crt -signkey ca.key -days -1 -out tls.crt".split(),
+        cwd=daemon.folder, check=True, capture_output=True)
     errors = findings(daemon)["error"]
     assert "has expired" in errors and "must be the key of" in errors
 
@@ -133,6 +135,9 @@ def test_check_expired_certificate_and_wrong_key(db, mcpd):
 def test_check_accounts_statements_and_settings(db, mcpd):
     db.sql("CREATE TABLE t (i INT) ENGINE=MyISAM")
     db.account(f"{db.name}_w", "writes", "INSERT, DROP")
+    inside = f"""query allow staff
+        writer "{db.name}_w" password file "w.pw"
+        host "127.0.0.1" port {free_port()}"""
     daemon = mcpd(db.conf("""limit queries 256
         tool get {
             description "Reads."
@@ -144,9 +149,7 @@ def test_check_accounts_statements_and_settings(db, mcpd):
             allow staff
             write destructive
             sql "DELETE FROM t"
-        }""", f'query allow staff\nwriter "{db.name}_w" password file "w.pw"\n'
-        f'host "127.0.0.1" port {free_port()}'),
-        db.files | {"w.pw": "writes"}, start=False)
+        }""", inside), db.files | {"w.pw": "writes"}, start=False)
     db.sql(f"GRANT UPDATE ON t TO {db.reader}@localhost")
     found = findings(daemon)
     for words in ("it has UPDATE on", "mcpd.conf:5: tool get: Unknown column",
@@ -166,7 +169,7 @@ def test_check_warns_of_select_on_everything(db, mcpd):
 
 def test_check_provider(db, mcpd, tmp_path):
     provider = Provider(tmp_path)
-    daemon = mcpd(site(db, provider.block() + 'person "a@example.com" as staff'),
+    daemon = mcpd(site(db, provider.block() + 'person "a@b.test" as staff'),
                   db.files | provider.files(), start=False)
     try:
         assert "/oauth/callback" in findings(daemon)["ok"]

@@ -12,8 +12,8 @@ from harness.client import parse
 pytestmark = pytest.mark.client_library
 
 THOUSAND = """CREATE TABLE n (i INT PRIMARY KEY); INSERT INTO n
-    WITH RECURSIVE c AS (SELECT 1 i UNION ALL SELECT i + 1 FROM c WHERE i < 1000)
-    SELECT i FROM c"""
+    WITH RECURSIVE c AS (SELECT 1 i UNION ALL SELECT i + 1 FROM c
+    WHERE i < 1000) SELECT i FROM c"""
 
 
 @pytest.fixture(scope="module")

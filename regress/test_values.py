@@ -74,7 +74,8 @@ def test_every_type(module_db, session, protocol):
     columns = ",".join(f"c{i} {c[0]}" for i, c in enumerate(COLUMNS))
     module_db.sql(f"SET sql_mode = ''; CREATE TABLE {protocol}_row ({columns});"
                   f"INSERT INTO {protocol}_row VALUES"
-                  f"({','.join(c[1] for c in COLUMNS)}); SET sql_mode = DEFAULT")
+                  f"({','.join(c[1] for c in COLUMNS)});"
+                  "SET sql_mode = DEFAULT")
     for i, (_, _, name, value) in enumerate(COLUMNS):
         assert session.raw(protocol, f"SELECT c{i} FROM {protocol}_row") == (
             f'{{"columns":["c{i}"],"types":["{name}"],"rows":[[{value}]],'
@@ -84,7 +85,7 @@ def test_every_type(module_db, session, protocol):
 def test_json_keeps_its_digits(module_db, session):
     module_db.sql("""CREATE TABLE doc (j JSON); INSERT INTO doc VALUES
         ('{"a": [12345678901234567890, "b c"]}')""")
-    libraries = subprocess.check_output(["ldd", OBJ / "probe/session"], text=True)
+    libraries = str(subprocess.check_output(["ldd", OBJ / "probe/session"]))
     # MariaDB tells only its own library that a column is JSON.
     expected = (r'"{\"a\": [12345678901234567890, \"b c\"]}"'
                 if FLAVOR == "mariadb" and "libmariadb" not in libraries
@@ -119,8 +120,9 @@ def test_time_of_no_fixed_precision(session, protocol):
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_computed_bits(module_db, session, protocol):
-    module_db.sql(f"""CREATE TABLE {protocol}_bits (a BIT(1), b BIT(8), c BIT(8),
-        d BIT(64)); INSERT INTO {protocol}_bits VALUES (1, 53, 5, 7)""")
+    module_db.sql(f"""CREATE TABLE {protocol}_bits (a BIT(1), b BIT(8),
+        c BIT(8), d BIT(64));
+        INSERT INTO {protocol}_bits VALUES (1, 53, 5, 7)""")
     for form in ("MAX({0})", "COALESCE({0}, {0})", "IF(1, {0}, {0})",
                  "GREATEST({0}, {0})"):
         for column, value in zip("abcd", (1, 53, 5, 7)):

@@ -63,23 +63,21 @@ static bool
 connect_anywhere(struct job *job, struct lease *lease,
     const struct account *account, struct sql_error *error)
 {
-	struct server *first = server_in_use(job, account->database), *server;
+	struct server *server = server_in_use(job, account->database);
 	struct server **doubtful;
-	size_t count = 0;
+	size_t total, count = 0;
 
-	if (first != NULL)
-		return connect_to(job, lease, first, account, error);
-	server = first = server_next(account->database);
-	if (first->sibling == first)
-		return connect_to(job, lease, first, account, error);
-	doubtful = arena_alloc(
-	    &job->call.arena, first->sibling_count, sizeof(struct server *));
-	do {
+	if (server != NULL)
+		return connect_to(job, lease, server, account, error);
+	server = server_next(account->database);
+	total = server->sibling_count;
+	doubtful =
+	    arena_alloc(&job->call.arena, total, sizeof(struct server *));
+	for (size_t i = 0; i < total; i++, server = server->sibling)
 		if (server == job->suspect || !server_seems_well(server))
 			doubtful[count++] = server;
 		else if (connect_to(job, lease, server, account, error))
 			return true;
-	} while ((server = server->sibling) != first);
 	for (size_t i = 0; i < count; i++)
 		if (connect_to(job, lease, doubtful[i], account, error))
 			return true;
@@ -162,7 +160,7 @@ leases_lost_server(const struct job *job)
 		struct server *server = l->login->server;
 
 		if ((cause == CAUSE_LOST || cause == CAUSE_STALE) &&
-		    (l->pooled || server->sibling != server))
+		    (l->pooled || server->sibling_count > 1))
 			return server;
 	}
 	return NULL;

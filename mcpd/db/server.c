@@ -8,6 +8,9 @@
 #include "sql/errors.h"
 #include "sql/grants.h"
 
+/* Reads avoid a server this slow, well before it counts as down. */
+#define SLOW_PING_US 500000
+
 struct server *servers;
 
 static size_t
@@ -110,8 +113,10 @@ bool
 server_seems_well(const struct server *server)
 {
 	const enum server_state state = atomic_load(&server->state);
+	const int64_t pinged = atomic_load(&server->pinged);
 
-	return state == SERVER_UP || state == SERVER_UNKNOWN;
+	return (state == SERVER_UP || state == SERVER_UNKNOWN) &&
+	    (pinged == 0 || now_us() - pinged < SLOW_PING_US);
 }
 
 bool

@@ -51,6 +51,7 @@ struct server {
 	size_t login_count;
 	struct watch *watch;
 	_Atomic enum server_state state;
+	_Atomic int64_t pinged; /* when, or 0 if no ping awaits its answer */
 	atomic_uint turn; /* in a database's first: whose it is to be read */
 
 	pthread_mutex_t lock;

@@ -49,12 +49,14 @@ probe(struct watch *watch)
 	struct server *server = watch->server;
 	struct sql_error error;
 
+	atomic_store(&server->pinged, now_us());
 	if (watch->conn != NULL && conn_ping(watch->conn) == -1)
 		lose(watch);
 	if (watch->conn == NULL)
 		watch->conn = conn_open_brief(
 		    server->logins[0].account, server->host, &error);
 	server_note(server, watch->conn, &error);
+	atomic_store(&server->pinged, 0);
 }
 
 /* An account may kill only its own.  The statement may well have ended. */

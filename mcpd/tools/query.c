@@ -20,6 +20,7 @@ query_setup(struct conf *conf, struct tool *tool)
 	const struct limits *limits = &conf->limits;
 	struct param *param;
 
+	tool->preload = true;
 	tool->description = arena_printf(&conf->arena,
 	    "Run one read-only MySQL statement (SELECT, WITH, SHOW, DESCRIBE "
 	    "or EXPLAIN) and get a table of columns, types and rows. Call "

@@ -75,7 +75,7 @@ verify(struct span text, const struct table *table, bool whole)
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct span input = FUZZ_INPUT(data, size), cells[COLUMNS_MAX];
+	struct span input = FUZZ_INPUT(data, size), cells[COLUMNS_MAX] = { 0 };
 	const size_t count = 1 + take_byte(&input) % COLUMNS_MAX;
 	const unsigned max_rows = take_byte(&input);
 	const size_t budget = TABLE_ROOM_MIN + RESERVE + take_byte(&input) * 16;
