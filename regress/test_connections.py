@@ -214,9 +214,9 @@ def test_a_flood_of_handshakes_waits_its_turn(serve, wires):
     kept = wires(daemon)
     assert kept.ask(request()).status == 200
     flood = [wires(daemon.client(source="127.0.0.9", ca=None))
-             for _ in range(400)]
+             for _ in range(200)]
     newcomer = wires(daemon.client(ca=None))
-    wait_for(lambda: counters(daemon)["connections"] >= 403)
+    wait_for(lambda: counters(daemon)["connections"] >= 203)
     data = hello()
     with stopped(daemon.net):
         for wire in flood + [newcomer]:
@@ -228,8 +228,8 @@ def test_a_flood_of_handshakes_waits_its_turn(serve, wires):
             order.register(wire.socket, select.EPOLLIN | select.EPOLLONESHOT)
     served = []
     with order:
-        while len(served) < 402:
+        while len(served) < 202:
             served += [fd for fd, _ in order.poll(30)] or pytest.fail("stuck")
-    assert served.index(kept.socket.fileno()) < 100
-    assert served.index(newcomer.socket.fileno()) < 100
+    assert served.index(kept.socket.fileno()) < 20
+    assert served.index(newcomer.socket.fileno()) < 20
     assert answers(daemon)

@@ -206,12 +206,30 @@ def handshake(daemon, *options):
 
 
 def test_tls_parameters(daemon):
-    said = handshake(daemon, "-tls1_2", "-groups", "P-384:P-256:X25519",
-                     "-alpn", "h2,http/1.1").stdout
-    assert "Temp Key: X25519" in said and "ALPN protocol: http/1.1" in said
-    assert "TLSv1.3" in handshake(daemon, "-groups", "P-256").stdout
+    for version in "-tls1_2", "-tls1_3":
+        said = handshake(daemon, version, "-groups", "P-384:X25519:P-256",
+                         "-alpn", "h2,http/1.1").stdout
+        assert "Temp Key: X25519" in said and "protocol: http/1.1" in said
+    assert "256 bits" in handshake(daemon, "-groups", "P-256").stdout
     old = handshake(daemon, "-tls1_1", "-cipher", "ALL:@SECLEVEL=0")
     assert "alert protocol version" in old.stderr
+
+
+@pytest.mark.parametrize("key", [
+    ["rsa:2048"], ["ec", "-pkeyopt", "ec_paramgen_curve:P-384"]], ids=str)
+def test_other_kinds_of_certificate(mcpd, module_db, key):
+    daemon = mcpd(module_db.conf(), module_db.files, tls=True, start=False)
+    subprocess.run(["openssl", "req", "-x509", "-nodes", "-subj", "/CN=x",
+                    "-keyout", "tls.key", "-out", "tls.crt", "-newkey", *key],
+                   cwd=daemon.folder, check=True, capture_output=True)
+    for name in "tls.key", "tls.crt":
+        path = daemon.folder / name
+        path.write_bytes(b"\xef\xbb\xbf"
+                         + path.read_bytes().replace(b"\n", b"\r\n").strip())
+    daemon.start()
+    for version in "-tls1_2", "-tls1_3":
+        assert "Temp Key: X25519" in handshake(
+            daemon, version, "-groups", "X25519:P-384").stdout
 
 
 def test_a_forged_record_ends_only_its_connection(daemon):

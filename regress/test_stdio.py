@@ -110,6 +110,7 @@ def test_bad_arguments_end_it_at_once(daemon):
     assert "loopback" in complaint(command(daemon, url="http://a.invalid/mcp"))
     assert "nothing else" in complaint(command(daemon, daemon.secret + "\nX"))
     argv = command(daemon)
+    assert "no PEM" in complaint([*argv[:3], daemon.conf, *argv[4:]])
     argv[5].chmod(0o644)
     assert "chmod 600" in complaint(argv)
     argv[5].unlink()

@@ -2,21 +2,29 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
+
+#include <openssl/pem.h>
 
 #include "lib/stream.h"
 
 #define RECEIVE_MAX 32768
 #define RECORD_MAX 16384
 
-/* A system's own order may put P-384 first, which costs twenty times more. */
-#define CURVES "X25519,P-256,P-384"
+/*
+ * P-384 costs twenty times more, and OpenSSL takes whichever of these a client
+ * leads with, so the server leaves it out.  A client needs it for certificates.
+ */
+#define SERVER_CURVES "X25519,P-256"
+#define CLIENT_CURVES SERVER_CURVES ",P-384"
 
 static struct tls_config *
-checked_config(struct tls_config *config, bool good, struct buf *error)
+checked_config(
+    struct tls_config *config, bool good, const char *curves, struct buf *error)
 {
-	if (good && tls_config_set_ecdhecurves(config, CURVES) == 0 &&
+	if (good && tls_config_set_ecdhecurves(config, curves) == 0 &&
 	    tls_config_set_alpn(config, "http/1.1") == 0)
 		return config;
 	buf_adds(error,
@@ -35,7 +43,7 @@ stream_server(struct span certificate, struct span key, struct buf *error)
 	config = checked_config(config,
 	    tls_config_set_keypair_mem(config, (const uint8_t *)certificate.p,
 		certificate.len, (const uint8_t *)key.p, key.len) == 0,
-	    error);
+	    SERVER_CURVES, error);
 	if (config == NULL)
 		return NULL;
 	server = xcheck(tls_server());
@@ -51,15 +59,35 @@ stream_server(struct span certificate, struct span key, struct buf *error)
 	return server;
 }
 
+/* libtls would find out only at each connection, and not say why. */
+static bool
+holds_certificate(struct span pem)
+{
+	BIO *bio =
+	    xcheck(BIO_new_mem_buf(pem.p, (int)MINIMUM(pem.len, INT_MAX)));
+	X509 *certificate = PEM_read_bio_X509_AUX(bio, NULL, NULL, NULL);
+	bool found = certificate != NULL;
+
+	X509_free(certificate);
+	BIO_free(bio);
+	return found;
+}
+
 struct tls_config *
 stream_client(struct span ca, struct buf *error)
 {
-	struct tls_config *config = xcheck(tls_config_new());
-	int result = ca.len > 0 ?
+	struct tls_config *config;
+	int result;
+
+	if (ca.len > 0 && !holds_certificate(ca)) {
+		buf_adds(error, "the CA file holds no PEM certificate");
+		return NULL;
+	}
+	config = xcheck(tls_config_new());
+	result = ca.len > 0 ?
 	    tls_config_set_ca_mem(config, (const uint8_t *)ca.p, ca.len) :
 	    tls_config_set_ca_file(config, tls_default_ca_cert_file());
-
-	return checked_config(config, result == 0, error);
+	return checked_config(config, result == 0, CLIENT_CURVES, error);
 }
 
 static ssize_t
