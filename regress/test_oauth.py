@@ -200,6 +200,7 @@ def test_no_token_does_for_another_kind(daemon, app):
         assert error_of(reply) == BAD_GRANT
 
 
+@pytest.mark.threads
 def test_parallel_windows_all_refresh(daemon, app):
     _, refresh = app.sign_in()
     with ThreadPoolExecutor(4) as pool:

@@ -17,6 +17,7 @@ from oauth import (HASH, OWNER, PASSWORD, App, add_token, files, person_of,
 SOURCES = (f"127.0.1.{n}" for n in itertools.count(1))
 PEOPLE = f"""{OWNER}
 person "slow" as staff password file "slow.hash"
+person "1" as staff password file "owner.hash"
 oauth {{
     client "cli" redirect "http://localhost/callback"
 }}"""
@@ -63,6 +64,12 @@ def test_wrong_names_and_passwords_look_alike(daemon, app, name, password,
     assert "horse" not in daemon.log() + str(daemon.audit())
     assert app.code(app.browser.submit(reply, username="owner",
                                        password=PASSWORD))
+
+
+def test_revoking_a_person_whose_name_is_a_number(daemon, app):
+    other, own = add_token(daemon, "x", "staff"), app.sign_in(app.guess("1"))
+    daemon.ctl("token", "revoke", "1")
+    assert (status_of(daemon, own[0]), status_of(daemon, other)) == (401, 200)
 
 
 def test_an_empty_password_is_asked_for_again(app):
@@ -137,6 +144,7 @@ def test_a_hash_stalls_no_one(mcpd, db):
         os.kill(daemon.pids("auth")[0], 9)
 
 
+@pytest.mark.threads
 def test_floods_leave_honest_callers_served(mcpd, db):
     daemon = mcpd(site(db, PEOPLE), files(db, slow_hash=HASH))
     honest = App(daemon)

@@ -80,6 +80,7 @@ def test_a_revocation_reaches_the_old_generation(daemon):
     assert [finish()[0] for finish in calls] == [401, 200]
 
 
+@pytest.mark.threads
 def test_a_write_that_waits_stalls_no_call(daemon):
     app = App(daemon)
     access, refresh = app.sign_in()
@@ -190,6 +191,7 @@ def test_a_version_1_store_still_works(mcpd, module_db):
     assert daemon.ctl("token", "unbind", "mio@example.com").returncode == 0
 
 
+@pytest.mark.threads
 def test_a_long_list_arrives_whole(daemon):
     store(daemon, """INSERT INTO grants (door, name, role, may_write, proof,
         created, expires) WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL

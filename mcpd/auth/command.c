@@ -16,8 +16,15 @@
 #define TOKEN_SECONDS_MAX (INT64_C(3660) * 86400)
 #define PART_BYTES ((size_t)512 << 10)
 
-#define ISO_TIME(column) \
-	"strftime('%Y-%m-%dT%H:%M:%SZ', " column ", 'unixepoch')"
+#define ISO_TIME "'%Y-%m-%dT%H:%M:%SZ'"
+#define SELECT_GRANTS                                                 \
+	"SELECT id, name, door, role, person, client_name AS client," \
+	" iif(may_write, 'yes', 'no') AS write,"                      \
+	" strftime(" ISO_TIME ", created, 'unixepoch') AS created,"   \
+	" strftime(" ISO_TIME                                         \
+	", expires, 'unixepoch') AS expires FROM grants "
+#define DELETE_GRANTS(where) \
+	"DELETE FROM grants WHERE " where " RETURNING id, name, door"
 
 /* Its work, on the store's thread, leaves either an answer or an error. */
 struct order {
@@ -122,12 +129,9 @@ add(struct store *store, void *arg)
 
 	jw_object(&order->answer, NULL);
 	jw_string(&order->answer, "token", token.text);
-	for (row = store_first(store,
-		 "SELECT id, name, role, " ISO_TIME(
-		     "expires") " AS expires"
-				" FROM grants WHERE id = ?",
-		 ARGS(NUMBER(grant->id)));
-	     row != NULL; row = store_next(store, row))
+	row = store_first(
+	    store, SELECT_GRANTS "WHERE id = ?", ARGS(NUMBER(grant->id)));
+	for (; row != NULL; row = store_next(store, row))
 		add_row(&order->answer, row);
 	jw_object_end(&order->answer);
 }
@@ -135,19 +139,13 @@ add(struct store *store, void *arg)
 static void
 list(struct store *store, void *arg)
 {
-	/* clang-format off */
-	static const char sql[] =
-	    "SELECT id, name, door, role, person, client_name AS client, "
-	    "iif(may_write, 'yes', 'no') AS write, "
-	    ISO_TIME("created") " AS created, " ISO_TIME("expires") " AS expires "
-	    "FROM grants WHERE grants.expires > ? ORDER BY id";
-	/* clang-format on */
 	struct buf *json = &((struct order *)arg)->answer;
+	sqlite3_stmt *row = store_first(store,
+	    SELECT_GRANTS "WHERE grants.expires > ? ORDER BY id",
+	    ARGS(NUMBER(time(NULL))));
 
 	jw_array(json, NULL);
-	for (sqlite3_stmt *row =
-		 store_first(store, sql, ARGS(NUMBER(time(NULL))));
-	     row != NULL; row = store_next(store, row)) {
+	for (; row != NULL; row = store_next(store, row)) {
 		jw_object(json, NULL);
 		add_row(json, row);
 		jw_object_end(json);
@@ -166,9 +164,11 @@ note_revoked(struct order *order, const char *name)
 }
 
 static void
-revoke_rows(struct store *store, struct order *order, sqlite3_stmt *row)
+revoke_rows(struct store *store, struct order *order, const char *sql,
+    const struct arg *args)
 {
-	for (; row != NULL; row = store_next(store, row)) {
+	for (sqlite3_stmt *row = store_first(store, sql, args); row != NULL;
+	     row = store_next(store, row)) {
 		note_revoked(order, store_text(row, 1));
 		jw_object(&order->answer, NULL);
 		add_row(&order->answer, row);
@@ -179,10 +179,8 @@ revoke_rows(struct store *store, struct order *order, sqlite3_stmt *row)
 static void
 revoke_person(struct store *store, struct order *order)
 {
-	revoke_rows(store, order,
-	    store_first(store,
-		"DELETE FROM grants WHERE person = ? RETURNING id, name, door",
-		ARGS(TEXT(order->person))));
+	revoke_rows(store, order, DELETE_GRANTS("person = ?"),
+	    ARGS(TEXT(order->person)));
 	if (!signin_takes_jwts(auth.signin) ||
 	    strchr(order->person, '@') == NULL)
 		return;
@@ -200,22 +198,19 @@ static void
 revoke_named(struct store *store, void *arg)
 {
 	struct order *order = arg;
-	int64_t id = 0;
+	const char *caller =
+	    arena_printf(&order->arena, SERVICE_PREFIX "%s", order->name);
+	bool is_person = auth.signin != NULL &&
+	    signin_person(auth.signin, order->person) != NULL;
+	int64_t id;
 
 	jw_array(&order->answer, NULL);
-	if (span_to_i64(span_of(order->name), &id))
-		revoke_rows(store, order,
-		    store_first(store,
-			"DELETE FROM grants WHERE id = ? RETURNING id, name, "
-			"door",
-			ARGS(NUMBER(id))));
+	if (!is_person && span_to_i64(span_of(order->name), &id))
+		revoke_rows(
+		    store, order, DELETE_GRANTS("id = ?"), ARGS(NUMBER(id)));
 	else {
-		revoke_rows(store, order,
-		    store_first(store,
-			"DELETE FROM grants WHERE door = ? AND name IN"
-			" (?2, '" SERVICE_PREFIX
-			"' || ?2) RETURNING id, name, door",
-			ARGS(TEXT(door_names[DOOR_TOKEN]), TEXT(order->name))));
+		revoke_rows(store, order, DELETE_GRANTS("name IN (?, ?)"),
+		    ARGS(TEXT(order->name), TEXT(caller)));
 		revoke_person(store, order);
 	}
 	jw_array_end(&order->answer);

@@ -73,8 +73,7 @@ refuse_unchecked(uint64_t id, const struct msg_request *request,
 {
 	struct failure failure = { 0 };
 
-	/* net goes on from MCP_ADMIT to the call, which is the one to record.
-	 */
+	/* net goes on from MCP_ADMIT to the call, and that is recorded. */
 	if (request->ask.method != MCP_ADMIT)
 		record_unchecked(id, request, identity);
 	if (request->ask.method != MCP_TOOLS_CALL) {

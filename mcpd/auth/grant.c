@@ -116,8 +116,8 @@ grant_add(
 	store_change(store,
 	    "INSERT INTO grants (door, name, person, role, may_write, client,"
 	    " client_name, proof, redirect, challenge, created, expires)"
-	    " VALUES (?, ?, nullif(?, ''), ?, ?, nullif(?, ''), ?, ?, ?, ?, ?, "
-	    "0)",
+	    " VALUES (?, ?, nullif(?, ''), ?, ?, nullif(?, ''),"
+	    " ?, ?, ?, ?, ?, 0)",
 	    ARGS(TEXT(door_names[grant->door]), TEXT(grant->name),
 		TEXT(grant->person), TEXT(grant->role),
 		NUMBER(grant->may_write), TEXT(grant->client),

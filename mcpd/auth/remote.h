@@ -41,8 +41,7 @@ enum verdict remote_need(struct remote *, struct waiter *);
 /* For a copy that seems out of date.  VERDICT_BAD if it is too soon. */
 enum verdict remote_refetch(struct remote *, struct waiter *);
 
-/* A reply's JSON object, for the caller to release; else NULL and a log line.
- */
+/* A reply's JSON object, for the caller to release; or NULL, and it logs. */
 json_t *remote_object(const char *url, const struct fetch_reply *);
 
 #endif
