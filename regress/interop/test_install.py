@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, Client, free_port, wait_for, write_secret
+from harness import OBJ, ROOT, Client, free_port, wait_for, write_secret
 from load import Load
 from puppet import SECCOMP
 from puppet.site import NOBODY
@@ -106,11 +106,16 @@ def assert_hardened(program):
     assert re.search(r"GNU_STACK .* RW  ", elf)
 
 
+def test_the_default_build_is_hardened():
+    for program in "mcpd", "mcpctl", "mcpd-discord":
+        assert_hardened(OBJ / program)
+
+
 def test_install_from_a_git_url(make, home, db):
     prefix, port = home / "prefix", free_port()
     conf = prefix / "etc/mcpd/mcpd.conf"
     where = f"PREFIX={prefix}", f"LOCALSTATEDIR={prefix}/var"
-    make("CFLAGS=-O1")
+    make("CFLAGS=-O0")
     make("install", *where)
     configure(conf, db, port)
     edited = conf.read_text()
@@ -122,8 +127,6 @@ def test_install_from_a_git_url(make, home, db):
         assert_serves(home, port, prefix / "sbin/mcpd", prefix / "bin/mcpctl")
     finally:
         (home / "away").rename(home / "clone")
-    for program in "sbin/mcpd", "bin/mcpctl", "sbin/mcpd-discord":
-        assert_hardened(prefix / program)
 
     make("uninstall", *where)
     assert files(prefix) == {"etc/mcpd/mcpd.conf", "etc/mcpd/reader.pw",
