@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from harness import free_port, wait_for
+from load import Load
 from wire import Wire, ask, call, counters, get, request, tool_json
 
 MEGABYTE = 1 << 20
@@ -43,6 +44,14 @@ def stopped(pid):
         yield
     finally:
         os.kill(pid, signal.SIGCONT)
+
+
+@contextmanager
+def honest_callers(daemon):
+    with Load(daemon, callers=2) as load:
+        yield
+        load.advance()
+    assert load.failures == []
 
 
 def answers(client):
@@ -96,12 +105,13 @@ def test_descriptors_run_out_and_come_back(serve, wires):
     kept = wires(daemon)
     assert kept.ask(request()).status == 200
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    limit_descriptors(daemon.net, 1, hard)
-    late = wires(daemon).send(request())
-    wait_for(lambda: "cannot accept" in daemon.log())
-    assert kept.ask(request()).status == 200
-    limit_descriptors(daemon.net, hard, hard)
-    assert late.reply().status == 200
+    with honest_callers(daemon):
+        limit_descriptors(daemon.net, 1, hard)
+        late = wires(daemon).send(request())
+        wait_for(lambda: "cannot accept" in daemon.log())
+        assert kept.ask(request()).status == 200
+        limit_descriptors(daemon.net, hard, hard)
+        assert late.reply().status == 200
     assert daemon.log().count("cannot accept") == 1
 
 
@@ -126,8 +136,7 @@ def test_slow_senders_are_cut_off_by_one_deadline(serve, wires):
         for wire in slow:
             wire.send(b" ")
         assert answers(daemon)
-        return counters(daemon)["connections"] <= 4 and "slow request" in str(
-            daemon.audit("strangers"))
+        return counters(daemon).get('http_replies_total{code="408"}') == 2
 
     wait_for(drip)
     assert [wire.reply().status for wire in slow] == [408, 408]
@@ -137,23 +146,23 @@ def test_slow_senders_are_cut_off_by_one_deadline(serve, wires):
 
 def test_a_slow_reader_holds_one_reply_and_not_for_long(serve, wires):
     daemon = serve("limit request 1")
-    before = counters(daemon)["connections"]
     reader = wires(daemon, window=1024)
     reader.socket.setblocking(False)
-    data = get("/" + "x" * 40) * 1000
+    unsent = bytearray()
 
     def is_cut_off():
         try:
             while True:
-                reader.socket.send(data)
+                unsent.extend(b"" if unsent else get("/none") * 1000)
+                del unsent[:reader.socket.send(unsent)]
         except BlockingIOError:
-            assert answers(daemon)
             return False
         except ConnectionError:
             return True
 
-    wait_for(is_cut_off)
-    wait_for(lambda: counters(daemon)["connections"] == before)
+    with honest_callers(daemon):
+        wait_for(is_cut_off)
+    # It was the deadline, and no pile of replies, that ended it.
     assert counters(daemon)["connections_evicted"] == 0
 
 
@@ -178,10 +187,11 @@ def send_all(wire, data):
 def test_memory_for_requests_is_bounded(serve, wires):
     daemon = serve()
     small = wires(daemon).send(request()[:-1])
-    for _ in range(100):
-        send_all(wires(daemon), request(b" " * (MEGABYTE - 1),
-                                        Content_Length=MEGABYTE))
-    wait_for(lambda: counters(daemon)["connections"] <= 64 + 2)
+    with honest_callers(daemon):
+        for _ in range(100):
+            send_all(wires(daemon), request(b" " * (MEGABYTE - 1),
+                                            Content_Length=MEGABYTE))
+        wait_for(lambda: counters(daemon)["connections_evicted"] >= 100 - 64)
     assert small.ask(request()[-1:]).status == 200
 
 

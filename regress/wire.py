@@ -97,7 +97,7 @@ def counters(daemon):
     text = daemon.client(port=daemon.metrics, ca=None).http(
         "GET", "/metrics").body.decode()
     return {name: int(value) for name, value in re.findall(
-        r"^mcpd_(\w+?)(?:_total)? (\d+)$", text, re.M)}
+        r"^mcpd_(\S+?)(?:_total)? (\d+)$", text, re.M)}
 
 
 class Lock:

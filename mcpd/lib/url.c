@@ -74,8 +74,7 @@ is_name_or_ipv4(struct span host)
 	return !is_numeric_label(label) || addr_parse(&address, host);
 }
 
-/* Cuts *s at the first separator, and gives what followed; p is NULL if none.
- */
+/* Cuts *s at the first separator, and gives the rest; p is NULL if none. */
 static struct span
 split_off(struct span *s, char separator)
 {

@@ -45,8 +45,7 @@ rpc_answer(struct rpc *rpc, bool is_error, struct span json)
 	    200;
 }
 
-/* The envelope's own faults are 400, and a method's are as rpc_answer() says.
- */
+/* A fault of the envelope is 400, and a method's is as rpc_answer() says. */
 enum blame {
 	ENVELOPE,
 	METHOD
@@ -179,8 +178,7 @@ check_field(
 	return true;
 }
 
-/* A client that asks for an unknown revision is offered the latest of its kind.
- */
+/* For an unknown revision, the offer is the latest that has initialize. */
 static bool
 negotiate(struct reading *r)
 {
