@@ -2,7 +2,7 @@
 """Search and the barrier on the agency example with many messages.
 
 Run from regress/ as: MCPD_DB=mysql python3 -m bench.visibility
-It prints two Markdown tables, and fails if a search gives other hits than a
+It prints three Markdown tables, and fails if a search gives other hits than a
 plain scan or, on MySQL, misses its target.
 """
 
@@ -57,6 +57,20 @@ def search(server: Server, callers: list[Client], term: str, runs: int) -> bool:
     return term in ABSENT or max(times) < COMMON_MS
 
 
+def other_tools(callers: list[Client], runs: int) -> None:
+    print("\n| tool | director, ms | manager, ms |\n|---|---|---|")
+    channel = callers[1].call("list_channels")["rows"][0][0]
+    calls: list[tuple[str, dict[str, str]]] = [
+        ("search_messages", {"author": "Sakurai"}),
+        ("get_messages", {"channel_id": channel}), ("list_channels", {}),
+        ("get_channel_summary", {"channel_id": channel}),
+        ("reply_network", {}), ("activity_stats", {})]
+    for name, arguments in calls:
+        times = [timed(lambda: caller.call(name, **arguments), runs)[0]
+                 for caller in callers]
+        print(f"| `{name}` | {times[0]:.0f} | {times[1]:.0f} |", flush=True)
+
+
 def barrier(server: Server, manager: Client, runs: int) -> None:
     """Shows the manager ever more of the channels."""
     print("\n| visible messages | `query`, ms |\n|---|---|")
@@ -89,6 +103,7 @@ def main() -> None:
                   " manager, ms |\n|---|---|---|---|---|")
             missed = [term for term in RARE + COMMON + ABSENT if not search(
                 server, [daemon, manager], term, options.runs)]
+            other_tools([daemon, manager], options.runs)
             barrier(server, manager, options.runs)
         finally:
             daemon.close()
