@@ -240,7 +240,7 @@ def test_a_bad_scope_is_named(check, old, new, message):
 
 def random_condition(rng, aliases, depth=0):
     alias = rng.choice(aliases)
-    if depth > 2 or rng.random() < 0.3:
+    if depth > 2 or rng.random() < 0.5:
         return rng.choice([f":s({alias}.k)"] * 4 + [
             f"{alias}.a < 3", f"{alias}.a = {rng.choice(aliases)}.a"])
     forms = ["{} AND {}"] * 10 + [
@@ -253,14 +253,14 @@ def random_condition(rng, aliases, depth=0):
 
 def random_select(rng):
     aliases, text = ["x"], rng.choice("mo") + " x"
-    for alias in "yz"[:rng.randint(0, 2)]:
+    for alias in "yz"[:rng.randint(1, 2)]:
         aliases.append(alias)
         join = rng.choice(["JOIN", "LEFT JOIN", "RIGHT JOIN"])
         text = (rng.choice(["{}", "({})"]).format(text) + f" {join} "
                 f"{rng.choice('mo')} {alias} ON "
                 + random_condition(rng, aliases))
     return (f"SELECT {', '.join(a + '.*' for a in aliases)} FROM {text}"
-            f" WHERE {random_condition(rng, aliases)}")
+            f" WHERE {rng.choice(['1', random_condition(rng, aliases)])}")
 
 
 def test_what_is_proven_ignores_hidden_rows(check, db):

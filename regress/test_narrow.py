@@ -131,6 +131,16 @@ def test_the_barrier_matches_exactly(site, table, expected):
     assert site.daemon.rows(sql) == []
 
 
+@pytest.mark.parametrize("table, column, hidden", [
+    ("latin", "k", "'É'"), ("teams", "k", "'RED'"), ("notes", "body", "secret"),
+    ("both_ways", "colour", "'red'"),
+])
+def test_no_condition_meets_a_hidden_row(site, table, column, hidden):
+    text = site.ann.text(
+        "query", sql=f"SELECT 1 FROM {table} WHERE CAST({column} AS DATE) > 0")
+    assert "warnings" in text and hidden not in text
+
+
 def test_five_thousand_keys(site):
     many = site.daemon.client(source="127.0.0.3")
     assert many.rows("SELECT body FROM notes") == [["last"]]
