@@ -82,6 +82,6 @@ def target(started: Daemon) -> Target:
 
 
 @contextlib.contextmanager
-def mcpd(server: Server, more: str = "") -> Iterator[Target]:
-    with contextlib.closing(daemon(server, more)) as made:
+def mcpd(server: Server) -> Iterator[Target]:
+    with contextlib.closing(daemon(server)) as made:
         yield target(made.start())
