@@ -58,6 +58,12 @@ server_in_use(const struct job *job, const struct database *database)
 	return NULL;
 }
 
+static bool
+lost_first_try(const struct job *job, const struct server *server)
+{
+	return job->suspect != NULL && job->suspect == server;
+}
+
 /* Tries the servers in turn: those that seem well, and then the others. */
 static bool
 connect_anywhere(struct job *job, struct lease *lease,
@@ -74,7 +80,7 @@ connect_anywhere(struct job *job, struct lease *lease,
 	doubtful =
 	    arena_alloc(&job->call.arena, total, sizeof(struct server *));
 	for (size_t i = 0; i < total; i++, server = server->sibling)
-		if (server == job->suspect || !server_seems_well(server))
+		if (!server_seems_well(server) || lost_first_try(job, server))
 			doubtful[count++] = server;
 		else if (connect_to(job, lease, server, account, error))
 			return true;

@@ -1,5 +1,7 @@
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -32,7 +34,7 @@ struct pool {
 
 	/* What the threads share with the loop. */
 	pthread_mutex_t lock;
-	pthread_cond_t work;
+	sem_t work; /* counts "ready", at a system call less than a condition */
 	struct tasks ready;
 	struct tasks done;
 	int bell[2]; /* holds one byte while "done" is not empty */
@@ -43,9 +45,11 @@ take_ready(struct pool *pool)
 {
 	struct task *task;
 
+	while (sem_wait(&pool->work) == -1)
+		if (errno != EINTR)
+			fatal("sem_wait");
 	pthread_mutex_lock(&pool->lock);
-	while ((task = TAILQ_FIRST(&pool->ready)) == NULL)
-		pthread_cond_wait(&pool->work, &pool->lock);
+	task = xcheck(TAILQ_FIRST(&pool->ready));
 	TAILQ_REMOVE(&pool->ready, task, entry);
 	pthread_mutex_unlock(&pool->lock);
 	return task;
@@ -90,7 +94,8 @@ start(struct pool *pool, struct task *task)
 	pthread_mutex_lock(&pool->lock);
 	TAILQ_INSERT_TAIL(&pool->ready, task, entry);
 	pthread_mutex_unlock(&pool->lock);
-	pthread_cond_signal(&pool->work);
+	if (sem_post(&pool->work) == -1)
+		fatal("sem_post");
 }
 
 static void
@@ -177,9 +182,9 @@ pool_new(unsigned size, unsigned share, const struct pool_ops *ops)
 	TAILQ_INIT(&pool->ready);
 	TAILQ_INIT(&pool->done);
 	thread_lock_init(&pool->lock);
-	thread_cond_init(&pool->work);
-	if (pipe2(pool->bell, O_CLOEXEC) == -1)
-		fatal("pipe");
+	if (sem_init(&pool->work, 0, 0) == -1 ||
+	    pipe2(pool->bell, O_CLOEXEC) == -1)
+		fatal("cannot make a pool of threads");
 	bell = xcheck(event_new(
 	    db.base, pool->bell[0], EV_READ | EV_PERSIST, collect, pool));
 	if (event_add(bell, NULL) == -1)
