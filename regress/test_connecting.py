@@ -207,6 +207,8 @@ def test_write_is_never_run_twice(db, mcpd):
         assert failure.type == "retriable"
         assert "not committed" in failure.message
 
+        relay.mark = None
+        writer.call("put", i=1)  # so that the next one's connection is pooled
         relay.mark = b"COMMIT"
         lost = writer.fails("put", i=2)
         relay.cut_after = None
@@ -216,10 +218,10 @@ def test_write_is_never_run_twice(db, mcpd):
             assert "outcome is unknown" in failure.message
             assert failure.json["retriable"] is False
             assert failure.json["details"] == {"outcome": "unknown"}
-        assert relay.count(b"COMMIT") == 3
-    assert db.sql("SELECT i FROM t") == ((0,), (2,), (3,))
+        assert relay.count(b"COMMIT") == 4
+    assert db.sql("SELECT i FROM t") == ((0,), (1,), (2,), (3,))
     assert [line["outcome"] for line in daemon.audit("result")] == [
-        "ok", "retriable", "unknown", "unknown"]
+        "ok", "retriable", "ok", "unknown", "unknown"]
 
 
 def test_write_that_times_out_is_never_committed(db, mcpd):

@@ -147,13 +147,21 @@ def test_query_that_outlives_kill_keeps_its_slot(shop, mcpd):
 
 def test_rest_of_a_long_result_is_killed(shop, mcpd):
     """The server would not notice the closed connection until it next wrote."""
-    shop.sql(NUMBERS + """
-        CREATE FUNCTION row_of(i INT) RETURNS TEXT NO SQL
-        RETURN IF(i < 90, REPEAT('x', 50000), SLEEP(50));
-        CREATE VIEW slowing AS SELECT row_of(i) r FROM n""")
-    daemon = mcpd(shop.conf("limit time 600"), shop.files)
-    assert daemon.call("query", sql="SELECT * FROM slowing")["truncated"]
-    wait_for(lambda: not running(shop), "the KILL")
+    shop.sql(NUMBERS + """CREATE TABLE big (i INT PRIMARY KEY);
+        INSERT INTO big SELECT a.i * 1000 + b.i FROM n a, n b WHERE a.i < 10;
+        CREATE VIEW slowing AS SELECT IF(i < 9000, 0, SLEEP(50)) s FROM big""")
+    with Relay(shop.server) as relay, ThreadPoolExecutor() as pool:
+        daemon = mcpd(conf_by(shop, relay.host, more="limit time 600"),
+                      shop.files)
+        relay.mark = b"FROM slowing"
+        relay.released.clear()
+        call = pool.submit(daemon.call, "query",
+                           sql="SELECT s FROM slowing LIMIT 10000")
+        wait_for(lambda: shop.sql("SELECT 1 FROM information_schema.PROCESSLIST"
+                                  " WHERE STATE = 'User sleep'"))
+        relay.released.set()
+        assert call.result()["truncated"]
+        wait_for(lambda: not running(shop), "the KILL")
 
 
 def test_slow_rows_past_the_limit_are_not_waited_for(shop, mcpd):
