@@ -26,10 +26,10 @@ def shop(db):
     return db
 
 
-def running(db):
+def running(db, user=None):
     return [row[0] for row in db.sql(
         "SELECT INFO FROM information_schema.PROCESSLIST WHERE USER = %s AND "
-        "INFO LIKE '%%mcpd tool%%'", (db.reader,))]
+        "INFO LIKE '%%mcpd tool%%'", (user or db.reader,))]
 
 
 def begin(client, tool, **arguments):
@@ -76,6 +76,18 @@ def test_disconnect_kills_the_query(shop, mcpd):
     connection.close()
     wait_for(lambda: not running(shop), "the KILL")
     assert outcomes(daemon) == ["cancelled"]
+
+
+def test_a_query_account_kills_its_own(shop, mcpd):
+    own = f"{shop.name}_own"
+    shop.account(own, "own", "SELECT")
+    daemon = mcpd(shop.conf("limit time 600", (
+        f'query allow staff as "{own}" password file "own.pw"')),
+        shop.files | {"own.pw": "own"})
+    connection = begin(daemon, "query", sql="SELECT s FROM asleep")
+    wait_for(lambda: running(shop, own))
+    connection.close()
+    wait_for(lambda: not running(shop, own), "the KILL")
 
 
 def test_losing_auth_kills_the_query(shop, mcpd):
