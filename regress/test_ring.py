@@ -4,9 +4,9 @@ import struct
 
 import pytest
 
+import test_takeover
 from harness import wait_for
-from puppet import HEADER, MSG, Puppets, message
-from puppet.site import Site
+from puppet import HEADER, MSG, PEERS, message
 from test_takeover import reply, span
 from wire import Wire, call, get, request, tool_json
 
@@ -24,19 +24,16 @@ def page(fields):
     return "MSG_WEB_REPLY", struct.pack("I", 200) + span(fields) + span(b"hi")
 
 
-@pytest.fixture(scope="module")
-def puppets(module_mcpd, module_db):
-    site = Site(module_db)
-    made = Puppets(module_mcpd(site.conf(), site.files, tls=True, start=False))
-    yield made
-    made.close()
+puppets = test_takeover.puppets
 
 
 @pytest.fixture
 def wire(puppets):
-    """A connection from an address that may write."""
-    puppets.daemon.reload()
-    with Wire(puppets.daemon.client(source="127.0.0.2")) as made:
+    """A connection from an address that may write, to the only generation."""
+    daemon = puppets.daemon
+    daemon.reload()
+    wait_for(lambda: [len(daemon.pids(name)) for name in PEERS] == [1] * 4)
+    with Wire(daemon.client(source="127.0.0.2")) as made:
         yield made
 
 
