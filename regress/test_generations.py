@@ -70,7 +70,6 @@ def test_sighup_takes_up_the_new_config(mcpd, db, starter):
     for pid in *daemon.pids("net"), *daemon.pids("db"), daemon.process.pid:
         os.kill(pid, signal.SIGHUP)
     wait_for_generation(daemon, 2)
-    settle(daemon)
     assert len(daemon.rows(three)) == 2
     assert status(daemon)["crashes"] == 0
 
@@ -121,7 +120,6 @@ def test_reload_takes_up_a_renewed_certificate(mcpd, db):
     make_certificate(daemon.folder)
     assert ssl.get_server_certificate(address) == first != path.read_text()
     daemon.reload()
-    settle(daemon)
     assert ssl.get_server_certificate(address) == path.read_text()
 
 
@@ -240,7 +238,6 @@ def test_a_replaced_ca_file_is_followed(mcpd, db, server):
     (daemon.folder / "new").chmod(0o644)
     (daemon.folder / "new").rename(ca)
     wait_for_generation(daemon, 2)
-    wait_for(lambda: len(daemon.pids("net")) == 1)
     assert daemon.rows("SELECT 7") == [[7]]
 
 

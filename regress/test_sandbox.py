@@ -209,8 +209,7 @@ def test_a_forbidden_call_kills_and_is_named(mcpd, site):
     daemon = puppets.daemon
     for call, arguments, *names in forbidden(daemon.process.pid):
         children = [puppets[name].seize() for name in CHILDREN]
-        # With its successor serving, their deaths bring no back-off.
-        daemon.reload()
+        puppets.replace(children[0])
         since = len(daemon.log())
         for child in children:
             if child.name not in (names or CHILDREN):

@@ -96,10 +96,7 @@ def offend(puppets, name, offences):
 
     for receiver in offences.keys() - {"parent"}:
         send(receiver)
-    # With a successor serving there is no back-off.  net must not hear of it.
-    daemon.reload()
-    net = children["net"]
-    wait_for(lambda: message("MSG_DRAIN") in (net.read(3) or b""))
+    puppets.replace(children["net"])
     for receiver in "auth", "net", "db", "writer":
         if receiver in offences:
             children.pop(receiver).release()
@@ -161,8 +158,8 @@ def test_net_gains_the_trust_rules_and_no_more(puppets):
             (request(*NOTE, "127.0.0.1", 3), "REPLY_ERROR")]:  # no "write"
         assert answer("auth", body)[0] == REPLIES[kind]
     assert "6 * 7" in puppets.daemon.audit("call")[-1]["arguments"]
-    puppets.daemon.reload()
-    net.release()
+    puppets.replace(net)
+    net.call("exit_group", 0)
 
 
 def test_db_cannot_answer_for_another_child(puppets):

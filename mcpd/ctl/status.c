@@ -7,6 +7,7 @@
 #include "ctl/ctl.h"
 
 #define REPORT_SECONDS 3
+#define TRIES 5
 
 static json_int_t
 number(const json_t *object, const char *key)
@@ -115,21 +116,66 @@ print_status(const json_t *status)
 			print_report(text(process, "name"), report);
 }
 
+static bool
+is_serving(const json_t *process)
+{
+	return span_is(span_of(text(process, "state")), "serving");
+}
+
+/* Tells whether a generation serves, and all of it has reported. */
+static bool
+add_reports(json_t *status)
+{
+	bool well = json_is_true(json_object_get(status, "serving"));
+	json_t *process;
+	size_t i;
+
+	json_array_foreach(json_object_get(status, "processes"), i, process)
+		if (is_serving(process) && !add_report(process))
+			well = false;
+	return well;
+}
+
+static json_int_t
+serving_generation(const json_t *status)
+{
+	const json_t *process;
+	size_t i;
+
+	json_array_foreach(json_object_get(status, "processes"), i, process)
+		if (is_serving(process))
+			return number(process, "generation");
+	return 0;
+}
+
+/* A process that was replaced while we asked is no fault: ask its successor. */
+static json_t *
+gather(bool *well)
+{
+	json_t *status = ctl_ask(MSG_CTL_STATUS, SPAN("")), *later;
+
+	for (int tries = 1; !(*well = add_reports(status)) && tries < TRIES;
+	     tries++) {
+		later = ctl_ask(MSG_CTL_STATUS, SPAN(""));
+		if (serving_generation(later) == serving_generation(status)) {
+			json_decref(later);
+			break;
+		}
+		json_decref(status);
+		status = later;
+	}
+	return status;
+}
+
 static int
 run(int argc, char **argv UNUSED)
 {
-	json_t *status, *process;
+	json_t *status;
 	bool well;
-	size_t i;
 
 	if (argc != 1)
 		ctl_usage();
-	status = ctl_ask(MSG_CTL_STATUS, SPAN(""));
-	well = json_is_true(json_object_get(status, "serving"));
-	json_array_foreach(json_object_get(status, "processes"), i, process)
-		if (span_is(span_of(text(process, "state")), "serving") &&
-		    !add_report(process))
-			well = false;
+	status = gather(&well);
 	if (ctl_json)
 		ctl_print_json(status);
 	else

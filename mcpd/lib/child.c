@@ -112,6 +112,7 @@ take_drain(void *arg UNUSED, const struct imsg *msg UNUSED)
 	if (ops->drain == NULL)
 		return false;
 	ops->drain();
+	imsg_send(child.parent, MSG_DRAIN, 0, SPAN(""));
 	return true;
 }
 

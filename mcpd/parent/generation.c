@@ -61,6 +61,7 @@ void
 generation_serve(struct generation *gen)
 {
 	gen->phase = PHASE_SERVING;
+	gen->accepting = true;
 	evtimer_del(gen->deadline);
 	for (size_t i = 0; i < PROCS; i++)
 		tell(&gen->processes[i], MSG_SERVE, 0, SPAN(""));
@@ -132,6 +133,28 @@ take_failed(void *arg, const struct imsg *msg)
 	return true;
 }
 
+/* False unless this is the net of a generation that was accepting. */
+static bool
+stop_accepting(struct process *process)
+{
+	struct generation *gen = process->generation;
+
+	if (process->proc != PROC_NET || !gen->accepting)
+		return false;
+	gen->accepting = false;
+	hooks->closed(gen);
+	return true;
+}
+
+static bool
+take_drained(void *arg, const struct imsg *msg UNUSED)
+{
+	struct process *process = arg;
+
+	return process->generation->phase == PHASE_ENDING &&
+	    stop_accepting(process);
+}
+
 static bool
 take_answer(void *process, const struct imsg *msg)
 {
@@ -143,6 +166,7 @@ take_answer(void *process, const struct imsg *msg)
 static const struct imsg_rule from_child[] = {
 	{ MSG_READY, READY_MAX, take_ready },
 	{ MSG_FAILED, MSG_TEXT_MAX, take_failed },
+	{ MSG_DRAIN, 0, take_drained },
 	{ MSG_REPLY, IMSG_BODY_MAX, take_answer },
 	{ MSG_CTL_PART, IMSG_BODY_MAX, take_answer },
 	{ MSG_CTL_DONE, IMSG_BODY_MAX, take_answer },
@@ -164,6 +188,7 @@ on_lost(void *arg, const char *fault)
 	process->chan = NULL;
 	hooks->silent(process);
 	fall(process->generation);
+	stop_accepting(process);
 }
 
 static void

@@ -26,6 +26,7 @@ struct generation {
 	struct stat audit; /* the file that it writes to */
 	struct process processes[PROCS];
 	size_t unready;
+	bool accepting; /* its net may still take connections */
 	int64_t started_us;
 	unsigned drain_seconds;
 	struct buf failure; /* lines on why it did not start */
@@ -37,9 +38,10 @@ TAILQ_HEAD(generations, generation);
 extern struct generations generations; /* the oldest first */
 
 struct generation_hooks {
-	void (*ready)(struct generation *); /* to be served or aborted */
-	void (*broke)(struct generation *); /* it was serving, and now ends */
-	void (*gone)(struct generation *);  /* its last process is over */
+	void (*ready)(struct generation *);  /* to be served or aborted */
+	void (*broke)(struct generation *);  /* it was serving, and now ends */
+	void (*closed)(struct generation *); /* it accepts no more */
+	void (*gone)(struct generation *);   /* its last process is over */
 
 	bool (*answer)(void *process, const struct imsg *); /* for mcpctl */
 	void (*silent)(struct process *); /* no more answers will come */

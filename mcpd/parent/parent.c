@@ -31,6 +31,7 @@
 #define HEALTHY_US                                                \
 	(10 * USEC_PER_SEC) /* a life this long ends the back-off \
 			     */
+#define HANDOVER_US (10 * USEC_PER_SEC)
 #define WATCH_US 250000
 
 static struct {
@@ -42,12 +43,15 @@ static struct {
 	struct setup *trial; /* from the files, which "starting" tries */
 	struct generation *serving;
 	struct generation *starting;
+	struct generation *outgoing; /* replaced, but may still accept */
+	unsigned newest;	     /* the number of the last to take over */
 
 	bool want_reload;
 	bool want_renewal;
 	bool stopping;
 	int exit_status;
 
+	struct event *handover;
 	struct event *watch;
 	struct event *backoff;
 	int64_t backoff_us;
@@ -114,7 +118,8 @@ advance(void)
 			event_base_loopbreak(parent.base);
 		return;
 	}
-	if (parent.starting != NULL || count_generations() >= GENERATIONS_MAX)
+	if (parent.starting != NULL || parent.outgoing != NULL ||
+	    count_generations() >= GENERATIONS_MAX)
 		return;
 	if (parent.want_reload)
 		begin_reload();
@@ -146,11 +151,40 @@ renew_after(const struct generation *gen, bool served)
 	parent.want_renewal = true;
 }
 
+/* Said only now, so that whoever then connects meets the new config. */
 static void
-adopt_trial(const struct generation *gen)
+announce(void)
 {
 	struct buf json = { 0 };
 
+	parent.outgoing = NULL;
+	evtimer_del(parent.handover);
+	log_info("generation %u is ready", parent.newest);
+	jw_object(&json, NULL);
+	jw_uint(&json, "generation", parent.newest);
+	jw_object_end(&json);
+	control_reload_ends(MSG_CTL_DONE, buf_span(&json));
+	buf_free(&json);
+	advance();
+}
+
+static void
+on_closed(struct generation *gen)
+{
+	if (gen == parent.outgoing)
+		announce();
+}
+
+static void
+on_handover_late(evutil_socket_t fd UNUSED, short what UNUSED, void *arg UNUSED)
+{
+	log_warnx("the old net has not stopped accepting, and is killed");
+	process_kill(&parent.outgoing->processes[PROC_NET]);
+}
+
+static void
+adopt_trial(void)
+{
 	if (parent.good == NULL)
 		service_ready(parent.options->verbose);
 	else
@@ -163,12 +197,6 @@ adopt_trial(const struct generation *gen)
 	/* Whatever was wrong, the operator has now seen to it. */
 	parent.want_renewal = false;
 	parent.backoff_us = 0;
-
-	jw_object(&json, NULL);
-	jw_uint(&json, "generation", gen->number);
-	jw_object_end(&json);
-	control_reload_ends(MSG_CTL_DONE, buf_span(&json));
-	buf_free(&json);
 }
 
 static void
@@ -180,14 +208,18 @@ on_ready(struct generation *gen)
 		return;
 	}
 	generation_serve(gen);
-	if (parent.serving != NULL)
-		generation_end(parent.serving);
+	parent.outgoing = parent.serving;
 	parent.serving = gen;
 	parent.starting = NULL;
+	parent.newest = gen->number;
 	if (parent.trial != NULL)
-		adopt_trial(gen);
-	log_info("generation %u is ready", gen->number);
-	advance();
+		adopt_trial();
+	if (parent.outgoing == NULL)
+		announce();
+	else {
+		generation_end(parent.outgoing);
+		set_timer(parent.handover, HANDOVER_US);
+	}
 }
 
 static void
@@ -384,7 +416,7 @@ int
 parent_main(struct options *options)
 {
 	static const struct generation_hooks hooks = { on_ready, on_broke,
-		on_gone, control_answer, control_silent };
+		on_closed, on_gone, control_answer, control_silent };
 	static struct buf file, program, errors;
 
 	sandbox_hide();
@@ -399,6 +431,8 @@ parent_main(struct options *options)
 	parent.started_us = now_us();
 	parent.base = xcheck(event_base_new());
 	parent.backoff = xcheck(evtimer_new(parent.base, on_backoff, NULL));
+	parent.handover =
+	    xcheck(evtimer_new(parent.base, on_handover_late, NULL));
 	parent.watch =
 	    xcheck(event_new(parent.base, -1, EV_PERSIST, on_watch, NULL));
 	set_timer(parent.watch, WATCH_US);

@@ -1,7 +1,5 @@
 """Listeners on every address, which only a private network should have."""
 
-from harness import wait_for
-
 
 def test_a_reload_moves_a_port_between_one_address_and_all(mcpd, db):
     def conf(*addresses):
@@ -12,7 +10,6 @@ def test_a_reload_moves_a_port_between_one_address_and_all(mcpd, db):
     for addresses in (["0.0.0.0"], ["::"], ["::", "0.0.0.0"], ["127.0.0.1"]):
         daemon.write(conf(*addresses))
         daemon.reload()
-        wait_for(lambda: len(daemon.pids("net")) == 1)
         assert daemon.rows("SELECT 7") == [[7]]
         if "::" in addresses:
             six = daemon.client(host="::1", source="::1")

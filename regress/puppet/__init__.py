@@ -10,7 +10,7 @@ import stat
 import struct
 from pathlib import Path
 
-from harness import OBJ, ROOT
+from harness import OBJ, ROOT, wait_for
 
 SECCOMP = ctypes.CDLL("libseccomp.so.2")
 AT_FDCWD = -100
@@ -169,6 +169,18 @@ class Puppets:
             self.known[puppet.pid] = puppet
         self.known[pid].name = name
         return self.known[pid]
+
+    def replace(self, net):
+        """Reloads, and answers for a net that is seized, which never learns.
+
+        With a successor serving, what its generation does brings no back-off.
+        """
+        since = len(self.daemon.log())
+        self.daemon.process.send_signal(signal.SIGHUP)
+        wait_for(lambda: message("MSG_DRAIN") in (net.read(3) or b""))
+        assert "is ready" not in self.daemon.log()[since:]
+        net.write(3, message("MSG_DRAIN"))
+        wait_for(lambda: "is ready" in self.daemon.log()[since:])
 
     def close(self):
         """Lets every child go on."""
