@@ -5,7 +5,7 @@ import random
 from typing import Iterator, Optional
 
 from harness import Daemon, Server
-from load import Call, Target
+from wrk import Call, Target
 
 PASSWORD = "bench"
 COUNT = 1000

@@ -8,7 +8,7 @@ from typing import Iterator
 import films
 from fill_store import fill
 from harness import Daemon, Server
-from load import Target, load, milliseconds, print_head, print_row
+from wrk import Target, load, milliseconds, print_head, print_row
 
 SECONDS = 3
 

@@ -10,7 +10,7 @@ from typing import Iterator
 
 from films import PASSWORD, STATEMENTS
 from harness import CACHE, Client, Server, free_port, make_certificate, wait_for
-from load import Target
+from wrk import Target
 
 MODULES = CACHE / "peers/node_modules"
 

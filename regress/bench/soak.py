@@ -4,7 +4,7 @@ import contextlib
 
 import films
 from harness import Server
-from load import Call, load, print_head, print_row
+from wrk import Call, load, print_head, print_row
 
 TOTAL = 1_000_000
 STEPS = 5

@@ -6,8 +6,8 @@ import subprocess
 import films
 import peers
 from harness import OBJ, Server
-from load import (CONNECTIONS, Target, load, median, milliseconds, print_head,
-                  print_row, right_reply)
+from wrk import (CONNECTIONS, Target, load, median, milliseconds, print_head,
+                 print_row, right_reply)
 
 SECONDS = 4
 

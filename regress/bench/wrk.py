@@ -60,7 +60,7 @@ class Result:
 
 
 def right_reply(target: Target, call: Call) -> bytes:
-    """The request and its reply, as load.lua reads them."""
+    """The request and its reply, as wrk.lua reads them."""
     tool, arguments, texts = call
     body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call",
                        "params": {"name": tool, "arguments": arguments}})
@@ -81,7 +81,7 @@ def load(target: Target, calls: list[Call], seconds: int,
         before = target.cpu_seconds()
         printed = subprocess.run(
             ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout=30s",
-             "-s", str(Path(__file__).with_name("load.lua")),
+             "-s", str(Path(__file__).with_name("wrk.lua")),
              f"{scheme}://127.0.0.1:{target.client.port}/mcp", "--",
              replies.name, *(f"{k}: {v}" for k, v in headers.items())],
             check=True, capture_output=True, text=True).stdout
