@@ -102,11 +102,12 @@ struct account {
 	struct database *database;
 	enum account_kind kind;
 	const char *user;
-	struct secret *password; /* or NULL */
-	const char *schema;	 /* where its sessions start */
-	roleset query_roles;	 /* whose free SQL it runs */
-	struct secret *key;	 /* narrowed: signs scopes; or NULL */
-	struct sight *sight;	 /* narrowed: conf/scope.h */
+	struct secret *password;  /* or NULL */
+	const char *schema;	  /* where its sessions start */
+	roleset query_roles;	  /* whose free SQL it runs */
+	struct where query_where; /* the last line that says so */
+	struct secret *key;	  /* narrowed: signs scopes; or NULL */
+	struct sight *sight;	  /* narrowed: conf/scope.h */
 };
 
 struct database {

@@ -56,6 +56,7 @@ read_query(struct line *l, void *object)
 	}
 	if (account == NULL)
 		return;
+	account->query_where = l->where;
 	account->query_roles |= roles;
 	if (line_at_block(l)) {
 		account->kind = ACCOUNT_NARROWED;

@@ -249,7 +249,7 @@ check_not_narrowed(struct conf *conf, const struct account *account)
 			continue;
 		TAILQ_FOREACH(role, &conf->roles, entry)
 			if (role->bit & account->query_roles & ~scope->exempt)
-				conf_error(conf, account->where,
+				conf_error(conf, account->query_where,
 				    "query would take role \"%s\" round scope "
 				    "\"%s\"; narrow it with: query allow %s as "
 				    "\"user\" ... { see ... }, or make it "

@@ -31,7 +31,7 @@ enum msg_type {
 	MSG_READY,  /* child -> parent: confined, and able to serve */
 	MSG_FAILED, /* child -> parent: the text of why it cannot start */
 	MSG_SERVE,  /* parent -> child: all are ready; net starts to accept */
-	MSG_DRAIN,  /* parent -> net: accept no more, finish and exit */
+	MSG_DRAIN,  /* parent -> net, and back: accept no more, and finish */
 
 	/* the ring; id: the call's, which net never uses twice */
 	MSG_REQUEST, /* net -> auth: msg_request */
