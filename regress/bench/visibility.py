@@ -1,20 +1,21 @@
 #!/usr/bin/python3
 """Search and the barrier on the agency example with many messages.
 
-Run from regress/ as: MCPD_DB=mysql python3 -m bench.visibility
+Run it as "make bench BENCH=visibility", with MCPD_DB=mariadb for that server.
 It prints three Markdown tables, and fails if a search gives other hits than a
 plain scan or, on MySQL, misses its target.
 """
 
 import argparse
+import os
 import statistics
 import sys
 import time
 from typing import Any, Callable
 
 from harness import Client, Example, Server
-from harness.util import FLAVOR
 
+FLAVOR = os.environ.get("MCPD_DB", "mysql")
 DOORS = """
 trust 127.0.0.1 as director person "rei@example.com"
 trust 127.0.0.2 as manager person "mio@example.com"
