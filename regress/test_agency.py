@@ -172,13 +172,15 @@ def test_whom_a_member_talked_with_most_is_one_call(mio):
 
 def test_activity_stats(mio):
     month = [m for m in MINE if within(day_of(m), LAST_MONTH)]
-    answer = mio.call("activity_stats", **LAST_MONTH)
-    assert answer["total"]["messages"] == len(month)
-    for section, key in [("by_channel", lambda m: str(m["channel_id"])),
-                         ("by_author", lambda m: str(m["author_id"])),
-                         ("by_hour", lambda m: (m["sent_at"] + JAPAN).hour)]:
-        assert {row[0]: row[-1] for row in answer[section]["rows"]} == Counter(
-            map(key, month))
+    rows = records(mio.call("activity_stats", **LAST_MONTH)["counts"])
+    for per, key in [("all", lambda m: None),
+                     ("channel", lambda m: str(m["channel_id"])),
+                     ("author", lambda m: str(m["author_id"])),
+                     ("hour", lambda m: (m["sent_at"] + JAPAN).hour)]:
+        assert {row["id"]: row["messages"] for row in rows
+                if row["per"] == per} == Counter(map(key, month))
+    assert rows[0]["replies"] == sum(m["reply_to"] is not None for m in month)
+    assert channel_id(rows[1]["name"]) == int(rows[1]["id"])
 
 
 def test_attendance_against_merchandise_is_one_call_or_two(mio):
