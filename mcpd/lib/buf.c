@@ -10,54 +10,17 @@
 /* Far beyond any caller's own bound: reaching it is a bug. */
 #define BUF_SIZE_MAX ((size_t)1 << 30)
 
-char *
-buf_reserve(struct buf *b, size_t more)
-{
-	if (more >= b->cap - b->len) {
-		if (more >= BUF_SIZE_MAX - b->len)
-			fatalx("a buffer grew past its limit");
-		b->cap = MAXIMUM(b->len + more + 1, MAXIMUM(b->cap * 2, 240));
-		b->data = xreallocarray(b->data, b->cap, 1);
-		b->data[b->len] = '\0';
-	}
-	return b->data + b->len;
-}
+/* Most never grow past this, and malloc hands out such a size cheaply. */
+#define BUF_SIZE_MIN 512
 
 void
-buf_commit(struct buf *b, size_t len)
+buf_grow(struct buf *b, size_t more)
 {
-	if (len >= b->cap - b->len)
-		fatalx("more was put in a buffer than was reserved");
-	b->len += len;
+	if (more >= BUF_SIZE_MAX - b->len)
+		fatalx("a buffer grew past its limit");
+	b->cap = MAXIMUM(b->len + more + 1, MAXIMUM(b->cap * 2, BUF_SIZE_MIN));
+	b->data = xreallocarray(b->data, b->cap, 1);
 	b->data[b->len] = '\0';
-}
-
-void
-buf_add(struct buf *b, const void *p, size_t len)
-{
-	if (len == 0)
-		return;
-	memcpy(buf_reserve(b, len), p, len);
-	buf_commit(b, len);
-}
-
-void
-buf_addc(struct buf *b, char c)
-{
-	*buf_reserve(b, 1) = c;
-	buf_commit(b, 1);
-}
-
-void
-buf_adds(struct buf *b, const char *s)
-{
-	buf_add(b, s, strlen(s));
-}
-
-void
-buf_add_span(struct buf *b, struct span s)
-{
-	buf_add(b, s.p, s.len);
 }
 
 void

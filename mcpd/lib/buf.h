@@ -1,19 +1,15 @@
 /*
- * Bytes.  A span borrows them.  A buf owns them, grows as needed and keeps a
- * NUL after them; a zeroed buf is empty and ready.  Callers bound what they
- * add.
+ * Owned bytes.  A buf grows as needed and keeps a NUL after its bytes; a zeroed
+ * one is empty and ready.  Callers bound what they add.  The smallest functions
+ * are here in full, as each cell of a result goes through them.
  */
 #ifndef LIB_BUF_H
 #define LIB_BUF_H
 
 #include <stdarg.h>
 
-#include "lib/util.h"
-
-struct span {
-	const char *p;
-	size_t len;
-};
+#include "lib/log.h"
+#include "lib/span.h"
 
 struct buf {
 	char *data; /* NULL until something is added */
@@ -21,39 +17,53 @@ struct buf {
 	size_t cap;
 };
 
-#define SPAN(literal) ((struct span){ "" literal, sizeof(literal) - 1 })
-
-/* For printf's "%.*s". */
-#define SPAN_ARG(s) (int)(s).len, (s).p
-
-struct span span_of(const char *);	    /* NULL gives { NULL, 0 } */
-struct span span_head(struct span, size_t); /* at most so many bytes */
-struct span span_skip(struct span, size_t);
-struct span span_between(const char *start, const char *end);
-const char *span_end(struct span);
-struct span span_trim(struct span); /* less ASCII white space */
-bool span_equal(struct span, struct span);
-bool span_is(struct span, const char *);
-bool span_is_nocase(struct span, const char *);
-bool span_starts(struct span, const char *);
-bool span_ends(struct span, const char *);
-bool span_has(struct span, char);
-
-/* Takes from *rest up to the next separator, and drops the separator. */
-struct span span_field(struct span *rest, char separator);
-
-/* Plain decimal digits and nothing else; false on overflow. */
-bool span_to_u64(struct span, uint64_t *) MUST_CHECK;
-bool span_to_i64(struct span, int64_t *) MUST_CHECK; /* may start with '-' */
+void buf_grow(struct buf *, size_t more);
 
 /* Room for so many more bytes, to fill and then count with buf_commit(). */
-char *buf_reserve(struct buf *, size_t);
-void buf_commit(struct buf *, size_t);
+static inline char *
+buf_reserve(struct buf *b, size_t more)
+{
+	if (b->data == NULL || more >= b->cap - b->len)
+		buf_grow(b, more);
+	return b->data + b->len;
+}
 
-void buf_add(struct buf *, const void *, size_t);
-void buf_addc(struct buf *, char);
-void buf_adds(struct buf *, const char *);
-void buf_add_span(struct buf *, struct span);
+static inline void
+buf_commit(struct buf *b, size_t len)
+{
+	if (b->data == NULL || len >= b->cap - b->len)
+		fatalx("more was put in a buffer than was reserved");
+	b->len += len;
+	b->data[b->len] = '\0';
+}
+
+static inline void
+buf_add(struct buf *b, const void *p, size_t len)
+{
+	if (len > 0) {
+		memcpy(buf_reserve(b, len), p, len);
+		buf_commit(b, len);
+	}
+}
+
+static inline void
+buf_addc(struct buf *b, char c)
+{
+	buf_add(b, &c, 1);
+}
+
+static inline void
+buf_add_span(struct buf *b, struct span s)
+{
+	buf_add(b, s.p, s.len);
+}
+
+static inline void
+buf_adds(struct buf *b, const char *s)
+{
+	buf_add(b, s, strlen(s));
+}
+
 void buf_add_u64(struct buf *, uint64_t);
 void buf_add_hex(struct buf *, struct span); /* lower case */
 void buf_printf(struct buf *, const char *, ...) PRINTF(2, 3);

@@ -1,3 +1,4 @@
+#include <endian.h>
 #include <math.h>
 #include <string.h>
 
@@ -26,37 +27,69 @@ put_control(char *out, unsigned char c)
 	return out;
 }
 
+/* Adds the first character of s, and gives its size there. */
+static size_t
+put_character(char **out, struct span s)
+{
+	const unsigned char c = (unsigned char)s.p[0];
+	uint32_t code_point;
+	size_t size;
+
+	if (c < 0x20) {
+		*out = put_control(*out, c);
+	} else if (c < 0x80) {
+		**out = '\\';
+		*out += c == '"' || c == '\\';
+		*(*out)++ = (char)c;
+	} else if ((size = utf8_decode(s, &code_point)) > 0) {
+		memcpy(*out, s.p, size);
+		*out += size;
+		return size;
+	} else {
+		memcpy(*out, UTF8_REPLACEMENT, sizeof(UTF8_REPLACEMENT));
+		*out += sizeof(UTF8_REPLACEMENT) - 1;
+	}
+	return 1;
+}
+
+/*
+ * How many of eight bytes stand for themselves before one may not.  Taking n
+ * from each byte sets the top bit of the first that is below n.
+ */
+static size_t
+count_plain(uint64_t word)
+{
+	const uint64_t ones = UINT64_C(0x0101010101010101), w = le64toh(word);
+	const uint64_t special = ones * 0x80 &
+	    (w | (w - ones * 0x20) | ((w ^ ones * '"') - ones) |
+		((w ^ ones * '\\') - ones));
+
+	return special == 0 ? sizeof(w) : (size_t)__builtin_ctzll(special) / 8;
+}
+
 /*
  * Escapes the characters that start in the first len bytes of s, and gives the
  * bytes that they took.  Every byte of every result comes through here twice,
- * so room is reserved once and not checked for each byte.
+ * so room is reserved once, and plain text is copied a word at a time.
  */
 static size_t
 add_escaped(struct buf *b, struct span s, size_t len)
 {
 	char *start = buf_reserve(b, len * ESCAPE_MAX), *out = start;
-	size_t i = 0, size;
-	uint32_t code_point;
-	unsigned char c;
+	uint64_t word;
+	size_t i = 0, plain;
 
 	while (i < len) {
-		c = (unsigned char)s.p[i];
-		if (c >= 0x20 && c < 0x80) {
-			*out = '\\';
-			out += c == '"' || c == '\\';
-			*out++ = s.p[i++];
-		} else if (c < 0x20) {
-			out = put_control(out, c);
-			i++;
-		} else if ((size = utf8_decode(span_skip(s, i), &code_point))) {
-			memcpy(out, s.p + i, size);
-			out += size;
-			i += size;
-		} else {
-			memcpy(out, UTF8_REPLACEMENT, sizeof(UTF8_REPLACEMENT));
-			out += sizeof(UTF8_REPLACEMENT) - 1;
-			i++;
+		if (len - i >= sizeof(word)) {
+			memcpy(&word, s.p + i, sizeof(word));
+			memcpy(out, &word, sizeof(word));
+			plain = count_plain(word);
+			out += plain;
+			i += plain;
+			if (plain == sizeof(word))
+				continue;
 		}
+		i += put_character(&out, (struct span){ s.p + i, s.len - i });
 	}
 	buf_commit(b, (size_t)(out - start));
 	return i;

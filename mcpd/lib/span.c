@@ -1,26 +1,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "lib/buf.h"
-
-struct span
-span_of(const char *s)
-{
-	return (struct span){ s, s != NULL ? strlen(s) : 0 };
-}
-
-struct span
-span_head(struct span s, size_t len)
-{
-	return (struct span){ s.p, MINIMUM(s.len, len) };
-}
-
-struct span
-span_skip(struct span s, size_t len)
-{
-	len = MINIMUM(s.len, len);
-	return len == 0 ? s : (struct span){ s.p + len, s.len - len };
-}
+#include "lib/span.h"
 
 struct span
 span_between(const char *start, const char *end)
@@ -48,18 +29,6 @@ span_trim(struct span s)
 	while (s.len > 0 && is_space(s.p[s.len - 1]))
 		s.len--;
 	return s;
-}
-
-bool
-span_equal(struct span a, struct span b)
-{
-	return a.len == b.len && (a.len == 0 || memcmp(a.p, b.p, a.len) == 0);
-}
-
-bool
-span_is(struct span s, const char *text)
-{
-	return span_equal(s, span_of(text));
 }
 
 bool
