@@ -268,7 +268,8 @@ on_deadline(int fd UNUSED, short what UNUSED, void *arg)
 		exchange_fault(c, 408, "the request was not sent in time");
 	else if (c->phase == PHASE_WAITING)
 		exchange_refuse(c->exchange, 504, "",
-		    "mcpd did not finish this in time; try again");
+		    "mcpd did not finish this in time; if it changes data, "
+		    "check whether it did before you try again");
 	else {
 		connection_close(c);
 		return;
