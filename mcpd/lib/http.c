@@ -242,8 +242,7 @@ http_parse_request(struct http_head *head, struct span s)
 	const struct http_fault *fault;
 	struct span line;
 
-	/* Some clients end a body with a line end that its length leaves out.
-	 */
+	/* Some clients add a line end after a body, outside its length. */
 	if (span_starts(s, "\r\n"))
 		s = span_skip(s, 2);
 	if (!take_line(&s, &line))

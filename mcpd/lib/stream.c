@@ -180,8 +180,7 @@ decrypt(struct stream *s, struct span wire, struct buf *in)
 		if (s->handshaking)
 			return STREAM_OPEN;
 	}
-	/* After a ticket or a key update, libtls asks for input that is here.
-	 */
+	/* After a ticket or key update, libtls asks for input that is here. */
 	do {
 		if ((n = tls_read(s->tls, text, sizeof(text))) > 0)
 			buf_add(in, text, (size_t)n);

@@ -334,8 +334,7 @@ read_message(struct envelope *e, const struct envelope_fields *fields,
 	} else if (revision_of(fields) == MCP_REVISIONS)
 		refuse_version(r.rpc, fields->version);
 	else
-		e->count--; /* no notification means anything without sessions
-			     */
+		e->count--; /* without sessions, no notification matters */
 }
 
 static void
