@@ -90,10 +90,10 @@ def serve(tmp_path):
 
 @pytest.fixture
 def fetch(tmp_path, serve):
-    def run(*urls, method="GET", seconds=10, reach="any"):
+    def run(*urls, method="GET", seconds=10):
         return subprocess.check_output(
-            [OBJ / "probe/fetch", tmp_path / "ca.crt", str(seconds), reach,
-             method, *urls], text=True).splitlines()
+            [OBJ / "probe/fetch", tmp_path / "ca.crt", str(seconds), method,
+             *urls], text=True).splitlines()
     return run
 
 
@@ -147,6 +147,4 @@ def test_what_cannot_be_reached_says_why(serve, fetch):
     for line, wanted in zip(lines, ["refused", "only to loopback", "looked up",
                                     "not a valid"], strict=True):
         assert wanted in line
-    assert "not a public one" in fetch(server.url, reach="public")[0]
-    assert server.seen == []
     assert "within 1 s" in fetch(server.url + "/silent", seconds=1)[0]

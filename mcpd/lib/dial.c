@@ -29,52 +29,10 @@ struct fetch_lookup {
 	const char *error;
 };
 
-bool
-dial_is_public(const struct addr *address)
-{
-	/* IANA's special-purpose blocks, and IPv6 outside 2000::/3. */
-	static const struct {
-		const char *net;
-		unsigned prefix;
-	} special[] = {
-		{ "0.0.0.0", 8 },
-		{ "10.0.0.0", 8 },
-		{ "100.64.0.0", 10 },
-		{ "127.0.0.0", 8 },
-		{ "169.254.0.0", 16 },
-		{ "172.16.0.0", 12 },
-		{ "192.0.0.0", 24 },
-		{ "192.0.2.0", 24 },
-		{ "192.88.99.0", 24 },
-		{ "192.168.0.0", 16 },
-		{ "198.18.0.0", 15 },
-		{ "198.51.100.0", 24 },
-		{ "203.0.113.0", 24 },
-		{ "224.0.0.0", 3 },
-		{ "::", 3 },
-		{ "2001::", 23 },
-		{ "2001:db8::", 32 },
-		{ "2002::", 16 },
-		{ "3fff::", 20 },
-		{ "4000::", 2 },
-		{ "8000::", 1 },
-	};
-	struct addr net;
-
-	for (size_t i = 0; i < NITEMS(special); i++) {
-		if (!addr_parse(&net, span_of(special[i].net)) ||
-		    addr_within(address, &net, special[i].prefix))
-			return false;
-	}
-	return true;
-}
-
 static void
 add_address(struct fetch_lookup *d, const struct addr *address)
 {
-	if (d->to.public_only && !dial_is_public(address))
-		d->error = "its address is not a public one";
-	else if (d->count < ADDRESSES_MAX)
+	if (d->count < ADDRESSES_MAX)
 		d->addresses[d->count++] = *address;
 }
 

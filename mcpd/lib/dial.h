@@ -21,7 +21,6 @@ struct destination {
 	char host[URL_HOST_MAX + 1];
 	uint16_t port;
 	bool tls;
-	bool public_only;
 };
 
 /*
@@ -31,8 +30,5 @@ struct destination {
 struct fetch_lookup *dial(const struct dialer *, const struct destination *,
     void (*done)(void *arg, struct stream *, const char *error), void *arg);
 void dial_cancel(struct fetch_lookup *);
-
-/* Whether an address is on the Internet, and not private or special. */
-bool dial_is_public(const struct addr *);
 
 #endif

@@ -131,8 +131,7 @@ take_idle(struct fetcher *fetcher, const struct destination *to)
 
 	LIST_FOREACH(idle, &fetcher->idle, entry) {
 		if (strcmp(idle->to.host, to->host) == 0 &&
-		    idle->to.port == to->port && idle->to.tls == to->tls &&
-		    idle->to.public_only == to->public_only)
+		    idle->to.port == to->port && idle->to.tls == to->tls)
 			return idle_free(idle);
 	}
 	return NULL;
@@ -354,7 +353,6 @@ prepare(struct fetch *f, const struct fetch_request *request)
 	memcpy(f->to.host, url.host.p, url.host.len);
 	f->to.port = url.port;
 	f->to.tls = url.https;
-	f->to.public_only = request->public_only;
 	if (!url.https && !url_host_is_loopback(url.host))
 		return "plain HTTP goes only to loopback; use https";
 	if (http_parse_fields(&extra, span_of(request->headers)) != NULL)

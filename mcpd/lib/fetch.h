@@ -22,7 +22,6 @@ struct fetch_request {
 	struct span body;
 	size_t max;	  /* bytes of the reply's body */
 	unsigned seconds; /* for the look-up and the whole exchange */
-	bool public_only; /* a stranger chose the URL: no private address */
 };
 
 struct fetch_reply {

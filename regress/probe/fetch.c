@@ -1,5 +1,5 @@
 /*
- * fetch ca-file seconds public|any method url ...
+ * fetch ca-file seconds method url ...
  * Prints each reply's status and body, or its error.  A body may have 100
  * bytes.  No name is looked up.
  */
@@ -40,19 +40,17 @@ main(int argc, char **argv)
 	const struct fetch_reply *reply;
 	struct fetcher *fetcher;
 
-	if (argc < 6 || buf_read_all(&ca, open(argv[1], O_RDONLY), 9999) == -1)
-		errx(1,
-		    "usage: fetch ca-file seconds public|any method url ...");
+	if (argc < 5 || buf_read_all(&ca, open(argv[1], O_RDONLY), 9999) == -1)
+		errx(1, "usage: fetch ca-file seconds method url ...");
 	request.seconds = (unsigned)strtoul(argv[2], NULL, 10);
-	request.public_only = strcmp(argv[3], "public") == 0;
-	request.method = argv[4];
+	request.method = argv[3];
 	base = xcheck(event_base_new());
 	fetcher = xcheck(fetcher_new(base, buf_span(&ca), &error));
 	fetcher_set_resolver(fetcher, resolve);
 
 	request.url = "https://cancelled.invalid/";
 	fetch_cancel(fetch_start(fetcher, &request, never, NULL));
-	for (int i = 5; i < argc; i++) {
+	for (int i = 4; i < argc; i++) {
 		request.url = argv[i];
 		reply = fetch_wait(fetcher, &request);
 		if (reply->error != NULL)

@@ -1,4 +1,3 @@
-#include "lib/dial.h"
 #include "lib/url.h"
 #include "unit.h"
 
@@ -104,30 +103,6 @@ forms_are_encoded(void)
 	buf_free(&text);
 }
 
-static bool
-is_public(const char *text)
-{
-	struct addr address;
-
-	return CHECK(addr_parse(&address, span_of(text))) &&
-	    dial_is_public(&address);
-}
-
-static void
-special_addresses_are_not_public(void)
-{
-	static const char *const special[] = { "0.0.0.0", "10.1.1.1",
-		"100.127.255.255", "127.0.0.1", "169.254.1.1", "172.31.255.255",
-		"192.168.1.1", "198.19.0.1", "224.0.0.1", "255.255.255.255",
-		"::", "::1", "::ffff:10.0.0.1", "64:ff9b::a00:1", "2001::1",
-		"2002:a00:1::", "fd00::1", "fe80::1", "ff02::1" };
-
-	for (size_t i = 0; i < NITEMS(special); i++)
-		CHECK_STR(is_public(special[i]) ? special[i] : "", "");
-	CHECK(is_public("172.32.0.0") && is_public("100.128.0.0"));
-	CHECK(is_public("223.255.255.255") && is_public("2a00::1"));
-}
-
 int
 main(void)
 {
@@ -136,6 +111,5 @@ main(void)
 	loopback_is_exact();
 	forms_are_decoded();
 	forms_are_encoded();
-	special_addresses_are_not_public();
 	return unit_done();
 }
