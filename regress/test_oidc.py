@@ -96,6 +96,9 @@ def test_consent_comes_first_every_time(daemon, app, shared):
     {"sign": lambda claims: RSA.sign(claims, kid=None)},
     {"email": None, "email_verified": None, "hd": None, "userinfo": {
         "sub": f"id of {MIO}", "email": MIO, "email_verified": True,
+        "hd": "example.com"}},
+    {"email_verified": None, "userinfo": {
+        "sub": f"id of {MIO}", "email": MIO, "email_verified": True,
         "hd": "example.com"}}])
 def test_what_providers_really_send(daemon, app, shared, changes):
     access, _ = app.sign_in(shared.visit(app, MIO, **changes))
@@ -123,7 +126,11 @@ def test_what_providers_really_send(daemon, app, shared, changes):
     ({"sub": None}, "subject"),
     ({"email_verified": False}, "not verified"),
     ({"email_verified": "false"}, "not verified"),
-    ({"email_verified": None}, "not verified"),
+    ({"email_verified": None, "userinfo": {
+        "sub": f"id of {MIO}", "email": MIO}}, "not verified"),
+    ({"email_verified": False, "userinfo": {
+        "sub": f"id of {MIO}", "email": MIO, "email_verified": True,
+        "hd": "example.com"}}, "not verified"),
     ({"hd": None}, "domain"), ({"hd": "example.com.other.example"}, "domain"),
     ({"hd": "notexample.com"}, "domain"), ({"hd": "exämple.com"}, "domain"),
     ({"email": "mío@example.com"}, "ASCII"), ({"email": MIO + " "}, "ASCII"),
@@ -257,6 +264,14 @@ def test_a_rotated_key_is_fetched_but_not_again_and_again(start, provider):
     for n in range(10):
         assert provider.visit(app, MIO, sign=Key(str(n)).sign).status == 403
     assert provider.hits["/keys"] <= 3 + (time.monotonic() - began) // 10
+
+
+def test_without_userinfo_the_id_token_must_say_it_all(start, provider):
+    del provider.documents[DISCOVERY]["userinfo_endpoint"]
+    app = start()
+    for claim, why in (("email_verified", "not verified"), ("email", "ASCII")):
+        assert why in reason(app.daemon,
+                             provider.visit(app, MIO, **{claim: None}))
 
 
 def test_a_domain_by_address_is_exact(start, provider):

@@ -154,29 +154,33 @@ take_userinfo(void *web, const struct fetch_reply *reply)
 	json_decref(json);
 }
 
-/* A provider may keep the address out of the ID token (Core, 5.4). */
 static void
-ask_userinfo(struct web *web)
+ask_userinfo(struct web *web, const struct provider *provider)
 {
-	const char *token = upstream_of(web)->access_token;
-	const struct provider *provider = need_provider(web, ask_userinfo);
-
-	if (provider == NULL)
-		return;
-	if (provider->endpoints.userinfo == NULL || token == NULL ||
-	    strpbrk(token, "\r\n") != NULL) {
-		refuse(web, claims_odd_address);
-		return;
-	}
 	ask_provider(web, provider,
 	    (struct fetch_request){ .url = provider->endpoints.userinfo,
-		.headers = arena_printf(
-		    &web->arena, "Authorization: Bearer %s\r\n", token) },
+		.headers =
+		    arena_printf(&web->arena, "Authorization: Bearer %s\r\n",
+			upstream_of(web)->access_token) },
 	    take_userinfo);
 }
 
+/* A provider may keep either claim out of the ID token (Core, 5.4). */
+static bool
+needs_userinfo(
+    struct web *web, const struct provider *provider, const json_t *claims)
+{
+	const char *token = upstream_of(web)->access_token;
+
+	return (json_object_get(claims, "email") == NULL ||
+		   json_object_get(claims, "email_verified") == NULL) &&
+	    provider->endpoints.userinfo != NULL && token != NULL &&
+	    strpbrk(token, "\r\n") == NULL;
+}
+
 static void
-take_claims(struct web *web, const json_t *claims)
+take_claims(
+    struct web *web, const struct provider *provider, const json_t *claims)
 {
 	struct attempt *attempt = web->state;
 	const char *fault = claims_of_id_token(claims, auth.signin->oidc,
@@ -185,8 +189,8 @@ take_claims(struct web *web, const json_t *claims)
 
 	if (fault != NULL)
 		refuse(web, fault);
-	else if (json_object_get(claims, "email") == NULL)
-		ask_userinfo(web);
+	else if (needs_userinfo(web, provider, claims))
+		ask_userinfo(web, provider);
 	else
 		take_person(web, claims);
 }
@@ -194,16 +198,20 @@ take_claims(struct web *web, const json_t *claims)
 static void
 check_id_token(struct web *web)
 {
+	const struct provider *provider = need_provider(web, check_id_token);
+	const char *fault;
+	enum verdict verdict;
 	struct jwt jwt;
-	const char *fault =
-	    jwt_parse(&jwt, span_of(upstream_of(web)->id_token));
-	enum verdict verdict = fault != NULL ?
+
+	if (provider == NULL)
+		return;
+	fault = jwt_parse(&jwt, span_of(upstream_of(web)->id_token));
+	verdict = fault != NULL ?
 	    VERDICT_BAD :
 	    provider_verify(&jwt, web_retry(web, check_id_token));
-
 	if (web_settled(web, verdict)) {
 		if (verdict == VERDICT_GOOD)
-			take_claims(web, jwt.claims);
+			take_claims(web, provider, jwt.claims);
 		else
 			refuse(web, fault != NULL ? fault : "bad signature");
 	}
