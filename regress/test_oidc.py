@@ -321,6 +321,11 @@ def test_one_address_cannot_keep_the_provider_busy(start, provider):
     declined = url.replace("?code=", "?error=no&x=")
     assert [app.browser.get(declined).status for _ in range(57)] == (
         [302] * 56 + [429])
+    # More addresses get no more of the log.
+    other = Browser(app.daemon, "127.0.0.3", **app.browser.headers)
+    assert {other.get(declined).status for _ in range(9)} == {302}
+    app.daemon.stop()
+    assert app.daemon.log().count("gave no code: no") == 60
 
 
 def test_a_slow_provider_delays_no_one_else(start, provider):

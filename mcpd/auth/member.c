@@ -54,7 +54,7 @@ on_timer(UNUSED evutil_socket_t fd, UNUSED short what, void *arg)
 	struct member *member = arg;
 
 	if (member->ask != 0) {
-		log_warnx("members: no answer about %s in %d seconds",
+		record_trouble("members: no answer about %s in %d seconds",
 		    member->name, ANSWER_SECONDS);
 		end_ask(member, false);
 		return;
@@ -155,7 +155,7 @@ member_answer(UNUSED void *arg, const struct imsg *imsg)
 	if (member == NULL) /* too late */
 		return true;
 	if (answer.verdict == MEMBER_UNCHECKED) {
-		log_warnx(
+		record_trouble(
 		    "members: cannot check %s: %s", member->name, answer.text);
 		end_ask(member, false);
 		return true;
@@ -165,12 +165,12 @@ member_answer(UNUSED void *arg, const struct imsg *imsg)
 	member->known_at = member->asked_at;
 	member->role = NULL;
 	if (answer.verdict == MEMBER_REFUSED) {
-		log_info(
+		record_trouble(
 		    "members: %s is refused: %s", member->name, answer.text);
 		retire(member->name);
 	} else if ((member->role = conf_role(auth.conf, answer.text)) == NULL)
-		log_info("members: %s is refused: the config has no role "
-			 "\"%s\"",
+		record_trouble(
+		    "members: %s is refused: the config has no role \"%s\"",
 		    member->name, answer.text);
 	end_ask(member, true);
 	return true;

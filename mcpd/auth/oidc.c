@@ -10,9 +10,9 @@
 #include "auth/page.h"
 #include "auth/proof.h"
 #include "auth/provider.h"
+#include "auth/record.h"
 #include "auth/signin.h"
 #include "lib/audit.h"
-#include "lib/log.h"
 
 /* Each costs the provider a request, and anyone can send one. */
 #define CALLBACKS_PER_MINUTE 120
@@ -114,8 +114,9 @@ take_person(struct web *web, const json_t *claims)
 	    claims_of_person(claims, auth.signin->oidc, &attempt->subject);
 
 	if (fault == claims_other_domain && json_text(claims, "hd") == NULL)
-		log_info("oidc: %s has no hd claim; unless the provider is "
-			 "Google, add \"by address\" to the domain line",
+		record_trouble(
+		    "oidc: %s has no hd claim; unless the provider is Google, "
+		    "add \"by address\" to the domain line",
 		    attempt->subject.email);
 	if (fault != NULL) {
 		refuse(web, fault);
@@ -333,7 +334,7 @@ oidc_callback(struct web *web)
 	else if (issuer != NULL && strcmp(issuer, oidc->issuer) != 0)
 		refuse(web, "wrong issuer");
 	else if (error != NULL || form_get(&web->form, "code") == NULL) {
-		log_info("oidc: the provider gave no code: %.32s",
+		record_trouble("oidc: the provider gave no code: %.32s",
 		    error == NULL ? "no reason" : error);
 		signin_note_refusal(web, "provider gave no code");
 		ticket_return(web, attempt->ticket, "error", "access_denied",

@@ -2,9 +2,39 @@
 #include "auth/record.h"
 #include "lib/audit.h"
 #include "lib/jsonw.h"
+#include "lib/log.h"
 
-/* Past this, refusals are only summed up, since strangers can cause them. */
-#define REFUSALS_PER_MINUTE 60
+/* Of each kind that strangers can cause, so that they cannot fill the disk. */
+#define LINES_PER_MINUTE 60
+
+static bool
+has_room(struct span kind)
+{
+	static struct rate_table *lines;
+	int64_t now = now_us();
+
+	if (lines == NULL)
+		lines = rate_table_new((struct rate){ LINES_PER_MINUTE, 60 });
+	if (rate_wait(lines, kind, now) > 0)
+		return false;
+	rate_count(lines, kind, now);
+	return true;
+}
+
+void
+record_trouble(const char *format, ...)
+{
+	struct buf text = { 0 };
+	va_list ap;
+
+	if (!has_room(span_of(format)))
+		return;
+	va_start(ap, format);
+	buf_vprintf(&text, format, ap);
+	va_end(ap);
+	log_warnx("%s", buf_str(&text));
+	buf_free(&text);
+}
 
 static struct buf *
 begin(const char *event, const char *caller, const struct addr *address)
@@ -62,19 +92,13 @@ void
 record_refusal(const char *person, enum door door, const char *client,
     const char *reason, const struct addr *address)
 {
-	static struct rate_table *lines;
-	int64_t now = now_us();
 	struct buf *line;
 
 	auth_tally(TALLY_SIGNINS_REFUSED);
-	if (lines == NULL)
-		lines =
-		    rate_table_new((struct rate){ REFUSALS_PER_MINUTE, 60 });
-	if (rate_wait(lines, SPAN(""), now) > 0) {
+	if (!has_room(SPAN("refusal"))) {
 		audit_stranger(reason, address);
 		return;
 	}
-	rate_count(lines, SPAN(""), now);
 	line = begin("signin", person, address);
 	jw_string(line, "door", door_names[door]);
 	jw_string(line, "client_id", client);

@@ -23,4 +23,7 @@ void record_refusal(const char *person, enum door, const char *client,
 
 void record_unbinding(const char *person);
 
+/* For the log: a warning that strangers can cause.  A flood is cut short. */
+void record_trouble(const char *format, ...) PRINTF(1, 2);
+
 #endif

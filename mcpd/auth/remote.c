@@ -1,5 +1,6 @@
 #include "auth/auth.h"
 #include "auth/jwt.h"
+#include "auth/record.h"
 #include "auth/remote.h"
 #include "auth/worker.h"
 #include "lib/child.h"
@@ -76,7 +77,7 @@ remote_object(const char *url, const struct fetch_reply *reply)
 	json_t *json;
 
 	if (reply->error != NULL) {
-		log_warnx("%s: %s", url, reply->error);
+		record_trouble("%s: %s", url, reply->error);
 		return NULL;
 	}
 	json = json_loadb(
@@ -85,9 +86,10 @@ remote_object(const char *url, const struct fetch_reply *reply)
 		return json;
 	/* The error's description could repeat a code, so it is left out. */
 	if ((error = json_text(json, "error")) != NULL)
-		log_warnx("%s: HTTP %u, %.32s", url, reply->head.status, error);
+		record_trouble(
+		    "%s: HTTP %u, %.32s", url, reply->head.status, error);
 	else
-		log_warnx("%s: HTTP %u%s", url, reply->head.status,
+		record_trouble("%s: HTTP %u%s", url, reply->head.status,
 		    json_is_object(json) ? "" : ", and no JSON object");
 	json_decref(json);
 	return NULL;
@@ -121,7 +123,7 @@ fetched(void *arg, const struct fetch_reply *reply)
 	const char *fault = NULL;
 
 	if (json != NULL && (fault = remote->take(remote, json)) != NULL)
-		log_warnx("%s: %s", remote->url, fault);
+		record_trouble("%s: %s", remote->url, fault);
 	remote->fetching = false;
 	remote->failed = json == NULL || fault != NULL;
 	json_decref(json);
