@@ -16,13 +16,12 @@
 #define TOKEN_SECONDS_MAX (INT64_C(3660) * 86400)
 #define PART_BYTES ((size_t)512 << 10)
 
-#define ISO_TIME "'%Y-%m-%dT%H:%M:%SZ'"
+#define ISO_TIME(column) \
+	"strftime('%Y-%m-%dT%H:%M:%SZ', " column ", 'unixepoch') AS " column
+#define GRANT_TIMES ISO_TIME("created") ", " ISO_TIME("expires")
 #define SELECT_GRANTS                                                 \
 	"SELECT id, name, door, role, person, client_name AS client," \
-	" iif(may_write, 'yes', 'no') AS write,"                      \
-	" strftime(" ISO_TIME ", created, 'unixepoch') AS created,"   \
-	" strftime(" ISO_TIME                                         \
-	", expires, 'unixepoch') AS expires FROM grants "
+	" iif(may_write, 'yes', 'no') AS write, " GRANT_TIMES " FROM grants "
 #define DELETE_GRANTS(where) \
 	"DELETE FROM grants WHERE " where " RETURNING id, name, door"
 

@@ -192,8 +192,7 @@ add_section(struct buf *html, size_t names)
 	}
 	buf_adds(html,
 	    "<p class=\"soft\">It acts in your name, and each call is "
-	    "recorded. "
-	    "It never sees your password.</p>\n");
+	    "recorded. It never sees your password.</p>\n");
 }
 
 void

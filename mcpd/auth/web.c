@@ -12,6 +12,8 @@
 #define UNDER_WAY_MAX 2048
 #define UNDER_WAY_PER_SITE 64
 
+#define FORM_TYPE "application/x-www-form-urlencoded"
+
 #define RESOURCE_METADATA "/.well-known/oauth-protected-resource"
 #define SERVER_METADATA "/.well-known/oauth-authorization-server"
 
@@ -194,16 +196,16 @@ read_form(struct web *web)
 
 	/* A POST's query is never read, so a token there does not work. */
 	if (strcmp(request->method, "POST") == 0) {
-		if (!span_is_nocase(span_trim(span_field(&type, ';')),
-			"application/x-www-form-urlencoded"))
-			return "the body must be "
-			       "application/x-www-form-urlencoded";
+		if (!span_is_nocase(
+			span_trim(span_field(&type, ';')), FORM_TYPE))
+			return "the body must be " FORM_TYPE;
 		text = request->body;
 	}
 	if ((fault = form_parse(&web->form, &web->arena, text)) != NULL)
 		return fault;
-	return form_repeated(&web->form) == NULL ? NULL :
-						   "a parameter is repeated";
+	if (form_repeated(&web->form) != NULL)
+		return "a parameter is repeated";
+	return NULL;
 }
 
 static void

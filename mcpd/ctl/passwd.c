@@ -10,8 +10,7 @@
 #include "lib/crypto.h"
 #include "lib/utf8.h"
 
-/* bcrypt is the one strong method that both Linux's and OpenBSD's crypt have.
- */
+/* bcrypt, the one strong method that both Linux and OpenBSD have. */
 #define METHOD "$2b$11$"
 #define SALT_LEN 22
 #define PASSWORD_MIN 8
@@ -49,8 +48,8 @@ read_first_line(struct buf *password)
 		err(1, "standard input");
 	if (strlen(buf_str(password)) != password->len)
 		errx(1, "the password has a NUL byte; is it saved as UTF-16?");
-	if (span_starts(buf_span(password), "\xef\xbb\xbf"))
-		buf_consume(password, 3);
+	if (span_starts(buf_span(password), UTF8_BOM))
+		buf_consume(password, strlen(UTF8_BOM));
 	buf_truncate(password, strcspn(buf_str(password), "\r\n"));
 }
 

@@ -22,8 +22,7 @@ static const char standard_alphabet[] = ALPHANUMERIC "+/";
 struct span
 digest_span(const struct digest *digest)
 {
-	return (
-	    struct span){ (const char *)digest->bytes, sizeof(digest->bytes) };
+	return (struct span){ (const char *)digest, sizeof(*digest) };
 }
 
 void

@@ -97,11 +97,11 @@ add_own_metrics(struct buf *out)
 	}
 	add_family(out, "http_replies", true, "HTTP replies, by status.");
 	for (size_t i = 0; i < STATUSES; i++) {
-		if (replies[i] > 0)
-			buf_printf(out,
-			    "mcpd_http_replies_total{code=\"%zu\"} %" PRIu64
-			    "\n",
-			    i, replies[i]);
+		if (replies[i] == 0)
+			continue;
+		buf_printf(out,
+		    "mcpd_http_replies_total{code=\"%zu\"} %" PRIu64 "\n", i,
+		    replies[i]);
 	}
 }
 
