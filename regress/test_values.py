@@ -134,6 +134,19 @@ def test_computed_bits(module_db, session, protocol):
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_bits_in_a_view(module_db, session, protocol):
+    """Both cells are the byte "5": once as 53, and once as a digit."""
+    module_db.sql(f"""CREATE TABLE {protocol}_flags (a BIT(8), b BIT(8));
+        INSERT INTO {protocol}_flags VALUES (53, 5);
+        CREATE VIEW {protocol}_view AS
+        SELECT a, COALESCE(b, b) b FROM {protocol}_flags""")
+    stored = session.ask(protocol, f"SELECT a FROM {protocol}_view")
+    assert stored["rows"] == [[53]] and "warnings" not in stored
+    computed = session.ask(protocol, f"SELECT b FROM {protocol}_view")
+    assert "two readings" in str(computed.get("warnings"))
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_warnings_arrive(session, protocol):
     assert session.ask(protocol, "SELECT CAST('x' AS SIGNED)")["warnings"] == [
         "MySQL warning 1292: Truncated incorrect INTEGER value: 'x'"]

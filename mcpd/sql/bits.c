@@ -10,10 +10,12 @@ struct bits
 bits_describe(const MYSQL_FIELD *field, bool mariadb)
 {
 	const bool flagged = (field->flags & BINARY_FLAG) != 0;
+	/* MySQL gives an expression in a view a table, but no schema. */
+	const bool stored = field->db_length > 0 && field->org_table_length > 0;
 
 	return (struct bits){ .width = MINIMUM(field->length, BITS_MAX),
 		.likely_digits = mariadb && flagged,
-		.computed = mariadb ? flagged : field->org_table_length == 0 };
+		.computed = mariadb ? flagged : !stored };
 }
 
 static bool
