@@ -220,3 +220,15 @@ def test_several_databases_and_accounts(server, mcpd):
     assert guest.rows(who) == [[second.name, f"{second.name}_own"]]
     assert first.name not in guest.fails(
         "query", sql=who, database=first.name).message
+
+
+def test_a_time_zone_set_at_login_holds_for_every_call(mcpd, db):
+    """A reset does not run init_connect again."""
+    db.sql("SET GLOBAL init_connect = \"SET time_zone = '+09:00'\"")
+    try:
+        daemon = mcpd(db.conf(), db.files)
+        for _ in range(3):
+            assert daemon.rows("SELECT FROM_UNIXTIME(0)") == [
+                ["1970-01-01 09:00:00"]]
+    finally:
+        db.sql("SET GLOBAL init_connect = ''")

@@ -222,14 +222,18 @@ write_session(struct conn *conn, bool writer, unsigned seconds)
 	    seconds);
 }
 
-/* What a reset leaves as it was. */
+/*
+ * What a reset may leave unlike a new session's.  It keeps the schema and the
+ * role, and loses a time zone that init_connect has set.
+ */
 static int
 read_identity(struct conn *conn, struct buf *identity)
 {
 	struct rows *rows;
 	int more;
 
-	rows = conn_query(conn, SPAN("SELECT DATABASE(), CURRENT_ROLE()"));
+	rows = conn_query(
+	    conn, SPAN("SELECT DATABASE(), CURRENT_ROLE(), @@time_zone"));
 	if (rows == NULL)
 		return -1;
 	while ((more = rows_next(rows)) == 1)
@@ -398,7 +402,8 @@ conn_reset(struct conn *conn)
 	if (status == 0 &&
 	    !span_equal(buf_span(&identity), buf_span(&conn->identity)))
 		status = conn_fail(conn, CR_UNKNOWN_ERROR,
-		    "The session has changed its schema or role");
+		    "The session has changed its schema or role, or its time "
+		    "zone");
 	buf_free(&identity);
 	if (status == -1)
 		conn->broken = true;
