@@ -233,7 +233,7 @@ conn_warnings(struct conn *conn, void (*each)(void *, const char *), void *arg)
 	if (conn->warnings_unread)
 		each(arg,
 		    "The result was not read to its end, so any warnings from "
-		    "MySQL are unknown. Add a LIMIT to get them.");
+		    "MySQL are unknown. A small LIMIT gets them.");
 	if (conn->bits_in_doubt)
 		each(arg,
 		    "MySQL sent a computed BIT value in a form with two "
