@@ -178,3 +178,9 @@ def test_another_user_is_refused_whatever_the_mode(daemon):
     finally:
         os.seteuid(0)
     assert "refused another user" in daemon.log()
+
+
+def test_json_may_be_asked_for_after_the_command(daemon):
+    assert json.loads(said(daemon, "status", "-j"))["serving"]
+    assert parse(said(daemon, "call", "-j", "-r", "staff", "whoami",
+                      "times=2"))["me"]["product"] == 42

@@ -83,6 +83,21 @@ find_command(const char *name)
 	ctl_usage();
 }
 
+/* Takes -j out of a command's own arguments, and gives how many are left. */
+static int
+take_json_option(char **argv)
+{
+	int kept = 0;
+
+	for (char **word = argv; *word != NULL; word++)
+		if (strcmp(*word, "-j") == 0)
+			ctl_json = true;
+		else
+			argv[kept++] = *word;
+	argv[kept] = NULL;
+	return kept;
+}
+
 int
 main(int argc, char **argv)
 {
@@ -117,7 +132,7 @@ main(int argc, char **argv)
 
 	running = find_command(argv[0]);
 	optind = 0;
-	status = running->run(argc, argv);
+	status = running->run(take_json_option(argv), argv);
 	if (fflush(stdout) == EOF || ferror(stdout))
 		err(1, "standard output");
 	return status;
