@@ -104,6 +104,24 @@ def test_files_are_private_whatever_the_umask(mcpd, db):
                                     0o600, 0o700, 0o600]
 
 
+def test_an_audit_file_with_no_last_line_end_loses_nothing(mcpd, db):
+    daemon = mcpd(db.conf(), db.files | {"audit.log": '{"event":"old"}'})
+    wait_for(lambda: "cut short" in daemon.log())
+    daemon.rows("SELECT 1")
+    assert [line["event"] for line in daemon.audit()][:2] == ["old", "call"]
+
+
+def test_a_path_that_the_children_cannot_reach_is_named(mcpd, db, tmp_path):
+    (tmp_path / "socket").symlink_to(db.server.socket)
+    conf = db.conf().replace(str(db.server.socket), f"{tmp_path}/socket")
+    tmp_path.chmod(0o600)
+    try:
+        daemon = mcpd(conf, db.files)
+    finally:
+        tmp_path.chmod(0o700)
+    assert re.search(rf"cannot use {tmp_path}/socket.*chmod", daemon.log())
+
+
 def uids(daemon):
     return {int(Path(f"/proc/{pid}/status").read_text()
                 .split("Uid:")[1].split()[0])

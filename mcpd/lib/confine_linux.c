@@ -39,17 +39,16 @@ int
 confine_pin(const char *path, struct buf *watched)
 {
 	struct stat st;
-	int fd = open(path, O_PATH | O_CLOEXEC), error = errno;
+	int fd = open(path, O_PATH | O_CLOEXEC);
 
 	if (fd != -1) {
 		if (fstat(fd, &st) == -1)
 			fatal("%s", path);
 		watch_add(watched, path, &st);
-	} else if (error == ENOENT)
+	} else if (errno == ENOENT) {
 		watch_add(watched, path, NULL);
-	else
-		log_warn("uid %u cannot reach %s", (unsigned)getuid(), path);
-	errno = error;
+		errno = ENOENT;
+	}
 	return fd;
 }
 

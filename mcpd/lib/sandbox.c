@@ -1,6 +1,9 @@
+#include <errno.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "lib/confine.h"
+#include "lib/log.h"
 
 static struct needs needs;
 static struct buf watched;
@@ -9,6 +12,12 @@ static const char *name;
 static void
 need_path(const char *path, enum sandbox_promise promise)
 {
+	/* Root could, and a library's own error would not say what is amiss. */
+	if (access(path, promise == SANDBOX_READ ? R_OK : W_OK) == -1 &&
+	    errno == EACCES)
+		log_warnx("uid %u cannot use %s; move it, or chmod it and the "
+			  "folders above it to let that user in",
+		    (unsigned)getuid(), path);
 	needs.paths = xreallocarray(
 	    needs.paths, needs.path_count + 1, sizeof(*needs.paths));
 	needs.paths[needs.path_count++] =

@@ -33,14 +33,22 @@ is_same_file(const struct stat *a, const struct stat *b)
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
+/* On a full disk it takes the place of the last byte. */
+static bool
+add_line_end(int fd, off_t last)
+{
+	return write(fd, "\n", 1) == 1 ||
+	    (fcntl(fd, F_SETFL, 0) == 0 && pwrite(fd, "\n", 1, last) == 1);
+}
+
 /*
  * Only the child that wrote half a line knows of it, and another's next record
- * would follow on.  There is no room to add a line end, so it replaces a byte.
+ * would follow on.
  */
 static void
 end_last_line(const char *path, const struct stat *file)
 {
-	int fd = open(path, O_RDWR | OPEN_FLAGS);
+	int fd = open(path, O_RDWR | O_APPEND | OPEN_FLAGS);
 	off_t last = file->st_size - 1;
 	struct stat st;
 	char byte;
@@ -49,7 +57,7 @@ end_last_line(const char *path, const struct stat *file)
 		return;
 	if (fstat(fd, &st) == 0 && is_same_file(&st, file) &&
 	    pread(fd, &byte, 1, last) == 1 && byte != '\n' &&
-	    pwrite(fd, "\n", 1, last) == 1)
+	    add_line_end(fd, last))
 		log_warnx("the last line of %s was cut short", path);
 	close(fd);
 }
