@@ -180,15 +180,13 @@ check_writer(
 	if (table != NULL)
 		finding(LEVEL_WARNING, visit->subject,
 		    "a failed write to the table %s cannot be rolled back; "
-		    "run: "
-		    "ALTER TABLE %s ENGINE=InnoDB",
+		    "run: ALTER TABLE %s ENGINE=InnoDB",
 		    table, table);
 	if (ask(visit, conn, "SELECT 1 FROM DUAL WHERE @@global.read_only") !=
 	    NULL)
 		finding(LEVEL_ERROR, visit->subject,
 		    "writes go to the first server, which is read-only; put "
-		    "the "
-		    "primary's line first");
+		    "the primary's line first");
 	if (check_breadth(visit, conn, account))
 		finding(LEVEL_OK, visit->subject,
 		    "account %s has rights to rows only", account->user);
@@ -238,8 +236,7 @@ has_free_sql(const struct database *database)
 static void
 check_settings(struct visit *visit)
 {
-	/* Free SQL and statements each keep their own, and a reload doubles it.
-	 */
+	/* Free SQL and statements keep their own, and a reload doubles it. */
 	const unsigned wanted =
 	    4 * visit->conf->limits.queries + 2 * SPARE_CONNECTIONS;
 	uint64_t number;
@@ -249,9 +246,8 @@ check_settings(struct visit *visit)
 	    number > PACKET_MAX)
 		finding(LEVEL_WARNING, visit->subject,
 		    "max_allowed_packet is %" PRIu64
-		    "M, and nothing else bounds "
-		    "the strings that one SELECT can build in the server's "
-		    "memory; set it to 64M or less",
+		    "M, and nothing else bounds the strings that one SELECT "
+		    "can build in the server's memory; set it to 64M or less",
 		    number >> 20);
 	if (ask_number(visit,
 		"SELECT IF(@@max_user_connections > 0, "
@@ -260,9 +256,9 @@ check_settings(struct visit *visit)
 		&number) &&
 	    number < wanted)
 		finding(LEVEL_WARNING, visit->subject,
-		    "the reader may have %" PRIu64 " connections, and mcpd may "
-		    "want %u; raise max_connections and max_user_connections, "
-		    "or lower \"limit queries\"",
+		    "the reader may have %" PRIu64
+		    " connections, and mcpd may want %u; raise max_connections "
+		    "and max_user_connections, or lower \"limit queries\"",
 		    number, wanted);
 	if (ask_number(
 		visit, "SELECT @@global.max_prepared_stmt_count", &number) &&
@@ -275,8 +271,7 @@ check_settings(struct visit *visit)
 	    number != 0)
 		finding(LEVEL_WARNING, visit->subject,
 		    "general_log keeps every caller's arguments, and slows "
-		    "each "
-		    "call; turn it off");
+		    "each call; turn it off");
 }
 
 static void
@@ -312,8 +307,7 @@ check_server(struct visit *visit)
 	    !url_host_is_loopback(span_of(host->name)))
 		finding(LEVEL_WARNING, visit->subject,
 		    "rows cross the network in the clear; unless it is a "
-		    "private "
-		    "one, put a ca in place of \"no tls\"");
+		    "private one, put a ca in place of \"no tls\"");
 	if ((visit->reader = connect_as(visit, database->reader)) == NULL)
 		return;
 	check_reader(visit);

@@ -1,5 +1,4 @@
-/* mcpctl check: the OpenID provider's documents, by the rules that auth keeps.
- */
+/* mcpctl check: the OpenID provider's documents, by auth's rules. */
 #include "auth/discovery.h"
 #include "auth/jwt.h"
 #include "auth/web.h"

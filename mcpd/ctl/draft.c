@@ -54,8 +54,7 @@ add_host(struct buf *out, const struct host *host)
 	buf_addc(out, '\n');
 }
 
-/* Adds the line for the first table, and gives the next table's first column.
- */
+/* Adds the first table's line, and gives the next table's first column. */
 static const struct found *
 add_see(struct buf *out, const struct found *column)
 {

@@ -1,5 +1,4 @@
-/* mcpctl status: the parent's list of processes, and what each says of itself.
- */
+/* mcpctl status: the parent's processes, and what each says of itself. */
 #include <err.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -6,9 +6,8 @@
 #include "lib/jsonr.h"
 #include "sql/lex.h"
 
-#define SHOWN_MAX                                                  \
-	20 /* of the kinds of trouble, and of the repeated queries \
-	    */
+/* Of the kinds of trouble, and of the repeated queries. */
+#define SHOWN_MAX 20
 
 /* Calls that are alike: of one tool, and maybe of one problem and shape. */
 struct group {

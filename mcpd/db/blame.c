@@ -85,16 +85,13 @@ fail_connect(struct failure *failure, const struct account *account,
 	if (error->number == LOGIN_NOT_READ_ONLY)
 		return fail(failure, FAIL_SERVER,
 		    "mcpd refuses its account for the database \"%s\", which "
-		    "is "
-		    "not read-only. Tell the operator to REVOKE all but "
-		    "SELECT; "
-		    "mcpctl check names the privileges.",
+		    "is not read-only. Tell the operator to REVOKE all but "
+		    "SELECT; mcpctl check names the privileges.",
 		    name);
 	if (sql_error_cause(error) == CAUSE_LOST)
 		return fail(failure, FAIL_RETRIABLE,
 		    "The database \"%s\" is down or cannot be reached. Try "
-		    "again "
-		    "shortly, and tell the operator if it lasts.",
+		    "again shortly, and tell the operator if it lasts.",
 		    name);
 	if (blame_circumstances(failure, error))
 		return -1;
@@ -167,8 +164,7 @@ call_query_failed(struct call *call, struct conn *conn)
 	case CAUSE_TOO_LARGE:
 		fail(failure, FAIL_VALIDATION,
 		    "A row is too large to read. Select fewer columns, or "
-		    "parts "
-		    "of them with LEFT().");
+		    "parts of them with LEFT().");
 		break;
 	default:
 		return call_sql_failed(call, conn, NULL);

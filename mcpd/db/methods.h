@@ -6,8 +6,7 @@
 
 void methods_init(void);
 
-/* Answers a MSG_CALL on that channel, now or later; false if it is malformed.
- */
+/* Answers a MSG_CALL on that channel, now or later; false if malformed. */
 bool methods_answer(struct imsg_chan *, const struct imsg *);
 
 /* The handler of MSG_MEMBER_ASK. */

@@ -10,8 +10,7 @@ void thread_start(void *(*)(void *), void *arg);
 
 void thread_lock_init(pthread_mutex_t *);
 
-/* A condition whose timed waits go by thread_time_after(), which never steps.
- */
+/* Its timed waits go by thread_time_after(), whose clock never steps. */
 void thread_cond_init(pthread_cond_t *);
 struct timespec thread_time_after(unsigned seconds);
 

@@ -1,5 +1,4 @@
-/* Landlock: every right that the kernel knows is taken, and a few given back.
- */
+/* Landlock: every right that the kernel knows is taken, and a few restored. */
 #include "lib/confine.h"
 
 #ifdef __linux__

@@ -21,8 +21,7 @@ int control_open(struct event_base *, const char *path,
     const struct control_hooks *, struct buf *errors) MUST_CHECK;
 void control_close(void);
 
-/* Judges every connection that waits.  Due before a child's pid is forgotten.
- */
+/* Judges all that wait to connect.  Due before a child's pid is forgotten. */
 void control_accept(void);
 
 /* Those who have asked by now get the outcome of the reload that begins. */

@@ -161,8 +161,7 @@ take_answer(void *process, const struct imsg *msg)
 	return hooks->answer(process, msg);
 }
 
-/* An answer that mcpctl did not ask of that very child is refused further on.
- */
+/* An answer that mcpctl did not ask of that very child is refused later. */
 static const struct imsg_rule from_child[] = {
 	{ MSG_READY, READY_MAX, take_ready },
 	{ MSG_FAILED, MSG_TEXT_MAX, take_failed },

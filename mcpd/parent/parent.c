@@ -28,9 +28,8 @@
 
 #define BACKOFF_FIRST_US 50000
 #define BACKOFF_MAX_US (5 * USEC_PER_SEC)
-#define HEALTHY_US                                                \
-	(10 * USEC_PER_SEC) /* a life this long ends the back-off \
-			     */
+/* A life this long ends the back-off. */
+#define HEALTHY_US (10 * USEC_PER_SEC)
 #define HANDOVER_US (10 * USEC_PER_SEC)
 #define WATCH_US 250000
 

@@ -73,8 +73,7 @@ int conn_fail_client(struct conn *);
 int conn_fail_statement(struct conn *, MYSQL_STMT *);
 int conn_begin_statement(struct conn *) MUST_CHECK;
 
-/* bits.c.  Settling makes a cell bytes; false if it could be read either way.
- */
+/* bits.c.  Settling makes a cell bytes; false if it has two readings. */
 struct bits bits_describe(const MYSQL_FIELD *, bool mariadb);
 bool bits_settle(struct bits *, struct span *cell);
 

@@ -1,5 +1,4 @@
-/* What an error number from MySQL, MariaDB or a client library comes down to.
- */
+/* What an error number from either server or library comes down to. */
 #ifndef SQL_ERRORS_H
 #define SQL_ERRORS_H
 

@@ -96,8 +96,7 @@ has_option(struct parser *parser)
 	struct sql_token token;
 
 	while ((token = sql_next(&parser->lexer)).kind != SQL_END)
-		/* A password's hash may hold any byte, and hide what follows.
-		 */
+		/* A password's hash may hold any byte, and hide the rest. */
 		if (token.kind == SQL_BROKEN || sql_is_keyword(token, "OPTION"))
 			return true;
 	return false;

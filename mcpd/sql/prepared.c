@@ -157,8 +157,7 @@ conn_prepare(struct conn *conn, struct span sql)
 
 	if (prepared == NULL)
 		return NULL;
-	/* If it were kept, it would next give the columns of an earlier time.
-	 */
+	/* If it were kept, it would next give columns that may be stale. */
 	prepared->keep = false;
 	rows = rows_open(conn, prepared->stmt->fields,
 	    mysql_stmt_field_count(prepared->stmt));

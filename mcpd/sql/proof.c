@@ -124,8 +124,7 @@ prove_roles(struct prover *prover)
 					    MYSQL_HIDDEN_ROLES,
 	    "it may take on the role",
 	    ", whose rights it cannot see; REVOKE the role, or SET DEFAULT "
-	    "ROLE "
-	    "to it");
+	    "ROLE to it");
 }
 
 static enum proof

@@ -154,8 +154,7 @@ drain(struct conn *conn, int64_t until)
 	}
 }
 
-/* Without this, either library would read the whole rest in order to free it.
- */
+/* Without this, either library would read the whole rest to free it. */
 static void
 give_up(struct conn *conn)
 {

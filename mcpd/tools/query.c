@@ -7,8 +7,7 @@
 
 #define SQL_CHARACTERS "65536"
 
-/* How long rows past the limit are waited for, to get the warnings after them.
- */
+/* How long rows past the limit are awaited, for the warnings after them. */
 #define DRAIN_US 500000
 
 /* For the slow log and the process list. */
@@ -28,8 +27,7 @@ query_setup(struct conf *conf, struct tool *tool)
 	    "another tool where one fits. Filter and aggregate in SQL: a "
 	    "statement gets %u seconds and a reply %zu bytes. Always read "
 	    "\"truncated\" and \"warnings\". Numbers too long for a double "
-	    "come "
-	    "as strings, and binary values as \"0x...\".",
+	    "come as strings, and binary values as \"0x...\".",
 	    limits->seconds, limits->reply);
 
 	param = tool_add_param(
@@ -49,8 +47,7 @@ query_setup(struct conf *conf, struct tool *tool)
 	param->optional = true;
 }
 
-/* A database that the role may not query is treated as one that is not there.
- */
+/* A database that the role may not query is treated as absent. */
 static const struct account *
 choose_account(struct call *call)
 {
