@@ -80,6 +80,8 @@ def test_a_working_day(success, data, mcpd, server):
     for _ in range(5):
         cy.call(metrics, account_id=other.id)
     assert cy.fails(metrics, account_id=other.id.upper()).type == "rate-limited"
+    for name in ("get_health_trend", "get_ticket_summary"):
+        assert ann.fails(name, account_id=other.id).type == "rate-limited"
 
     with server.connect(database="success") as blocker:
         blocker.query("LOCK TABLES accounts WRITE")
@@ -103,6 +105,8 @@ def test_a_working_day(success, data, mcpd, server):
         ("2", metrics, "validation-failed"), *[("2", risks, "ok")] * 3,
         *[("3", risks, "ok")] * 30, ("3", risks, "rate-limited"),
         *[("4", metrics, "ok")] * 5, ("4", metrics, "rate-limited"),
+        ("2", "get_health_trend", "rate-limited"),
+        ("2", "get_ticket_summary", "rate-limited"),
         ("2", risks, "retriable"), ("2", metrics, "server-error")]
 
 

@@ -322,6 +322,16 @@ def test_noise_is_seldom_called_a_change(daemon):
 
 def test_too_early_says_when_to_ask_again(daemon):
     assert f"Ask again from {day(-1)}" in compare(daemon, "flat", 14)["reason"]
+    assert "the source's next fetch" in compare(daemon, "stale", 17)["reason"]
+
+
+def test_an_entry_or_a_key_may_be_a_number(daemon):
+    assert daemon.call("compare", series="visits", entry=1)["date"] == day(40)
+    asked = {"series": "views", "site": "noisy"}
+    assert daemon.call("history", page=7, **asked)["page"] == "7"
+    for inexact in 7.5, 2**53:
+        assert daemon.fails("history", page=inexact, **asked).type == (
+            "validation-failed")
 
 
 @pytest.mark.parametrize("site", ["added", "new"])

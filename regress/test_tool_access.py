@@ -73,6 +73,7 @@ def assert_limited(failure, seconds):
     ("by_uuid", [UUID, UUID.upper(), UUID.replace("-", "")], UUID[:-1] + "e"),
     ("by_number", [5, "5.0", "50e-1"], 50),
     ("by_string", ["Ab" * 40, "aB" * 40, "ab" * 40 + " "], "ab" * 41),
+    ("by_string", ["Émile Ж ς", "éMILE ж Σ", "émile ж σ"], "émile з σ"),
 ])
 def test_a_value_is_limited_however_it_is_spelt(daemon, name, same, other):
     daemon.call(name, v=same[0])
@@ -89,6 +90,25 @@ def test_each_item_of_a_list_counts(daemon):
     assert_limited(daemon.fails("by_items", v=[2, 1]), 3600)
     daemon.call("by_items", v=[2])
     assert_limited(daemon.fails("by_items", v=[2]), 3600)
+
+
+def test_tools_that_share_a_limit(db, mcpd):
+    limit = "limit 3 per hour by v"
+    tools = [tool(name, "param v id", f"{limit} shared", ECHO)
+             for name in "abc"] + [tool("d", "param v id", limit, ECHO)]
+    daemon = mcpd(db.conf("".join(tools), ""), db.files)
+    for name in "dcab":
+        daemon.call(name, v=1)
+    for name in "abc":
+        assert_limited(daemon.fails(name, v=1), 3600)
+    daemon.call("a", v=2)
+    daemon.call("d", v=1)
+
+    for kind, write, fault in [("uuid", "", "no other tool shares"),
+                               ("id", "write", "cannot share a limit")]:
+        daemon.write(db.conf(tools[0] + tool(
+            "e", f"param v {kind}", f"{limit} shared", write, ECHO), ""))
+        assert fault in daemon.check().stderr
 
 
 def test_a_refusal_uses_up_no_other_limit(daemon):

@@ -39,6 +39,15 @@ NEIGHBOURS = {
 }
 COLLATIONS = ["utf8mb4_bin", "utf8mb4_unicode_ci", "utf8mb4_general_ci",
               "utf8mb3_general_ci", "latin1_swedish_ci", "ascii_bin"]
+RANGES = {
+    "k < :a": lambda k, a, b: k < a,
+    "keyed.`k`>=:a ORDER BY n": lambda k, a, b: k >= a,
+    "NOT :a < k": lambda k, a, b: k <= a,
+    "(:a IS NULL OR k > :a) AND k <= :b": lambda k, a, b: a < k <= b,
+    "k BETWEEN :a AND :b": lambda k, a, b: a <= k <= b,
+    "k NOT BETWEEN :a AND :b": lambda k, a, b: not a <= k <= b,
+    "n - 3 < :a - :b": lambda k, a, b: k - BIG - 3 < a - b,
+}
 
 
 @pytest.fixture(scope="module")
@@ -86,6 +95,18 @@ def daemon(module_db, module_mcpd):
              'sql among "SELECT n FROM keyed WHERE k IN (:vs)"',
              'sql others "SELECT n FROM keyed '
              'WHERE k NOT IN (:vs) OR k <> :v"'),
+        tool("text_range", "param a id", "param b id", *(
+            f'sql s{i} "SELECT n FROM keyed WHERE {condition}"'
+            for i, condition in enumerate(RANGES))),
+        tool("borrowed_key", 'sql ids "SELECT signed v FROM kinds"',
+             'sql found for each ids "SELECT n FROM keyed WHERE k = :ids.v"'),
+        tool("within", "param v string", 'sql "SELECT n FROM words '
+             "WHERE n = 0 OR ascii_bin LIKE CONCAT('%', :v, '%')\""),
+        tool("located", "param v string",
+             'sql "SELECT n FROM words WHERE INSTR(ascii_bin, :v)"'),
+        tool("unsure", "param v string", "param w string",
+             'sql "SELECT n FROM words WHERE latin1_swedish_ci = :v '
+             'OR latin1_swedish_ci >= :w"'),
         tool("mixed", "param t datetime", "param x number",
              'sql days "SELECT n FROM kinds WHERE day >= :t"',
              'sql halves "SELECT n FROM kinds WHERE n >= :x"',
@@ -242,9 +263,22 @@ def test_strings_take_the_columns_collation(daemon, collation):
         assert find("🌸", ["🌸", "cat"]) == [[], [0], []]
         return
     # The server must not make a "?" of it, nor mcpd take the blame.
-    for name, v, vs in [("v", "🌸", []), ("vs", "a", ["a", "🌸"]),
-                        ("vs", "a", ["a", "b", "c", "🌸"])]:
-        failure = daemon.fails(collation, v=v, vs=vs)
+    assert find("🌸", ["cat"]) == [[], [0], []]
+    for vs in (["a", "🌸"], ["a", "b", "c", "🌸"]):
+        failure = daemon.fails(collation, v="a", vs=vs)
+        assert failure.type == "validation-failed"
+        assert '"vs" has a character' in failure.message
+
+
+def test_a_character_that_is_refused_only_while_rows_are_read(daemon):
+    assert daemon.call("within", v="🌸")["rows"] == [[0]]
+    assert daemon.fails("located", v="🌸").type == "validation-failed"
+
+
+def test_no_collation_is_changed_where_that_could_change_the_rows(daemon):
+    assert daemon.call("unsure", v="🌸", w="CAT")["rows"] == [[0]]
+    for name, v, w in [("v", "🌸", "é"), ("w", "a", "a🌸")]:
+        failure = daemon.fails("unsure", v=v, w=w)
         assert failure.type == "validation-failed"
         assert f'"{name}" has a character' in failure.message
 
@@ -258,6 +292,20 @@ def test_an_id_finds_one_row_of_a_text_column(daemon):
         answer = daemon.call("text_key", v=str(BIG + n), vs=[str(BIG + n), 7])
         assert numbers(answer, "equal", "turned", "among", "others") == [
             [n], [n], [n], sorted({0, 1, 2} - {n})]
+
+
+@pytest.mark.parametrize("a, b", [
+    (BIG, BIG), (BIG + 1, BIG + 1), (BIG + 1, BIG + 2), (95, 10**17)])
+def test_a_range_of_ids_is_exact_on_a_text_column(daemon, a, b):
+    answer = daemon.call("text_range", a=str(a), b=str(b))
+    assert dict(zip(RANGES, numbers(answer, *answer))) == {
+        sql: [n for n in range(3) if holds(BIG + n, a, b)]
+        for sql, holds in RANGES.items()}
+
+
+def test_a_borrowed_key_finds_one_row_of_a_text_column(daemon):
+    rows = daemon.call("borrowed_key")["ids"]["rows"]
+    assert [found["rows"] for _, found in rows] == [[[0]], [[1]], [[2]]]
 
 
 def test_schemas(daemon):

@@ -59,28 +59,36 @@ read_rows(struct line *line, struct declared *declared)
 }
 
 static void
+read_by(struct line *line, const struct tool *tool, struct tool_rate *rate)
+{
+	const char *name = line_name(line, "a parameter's name, or caller");
+
+	rate->by_caller = strcmp(name, "caller") == 0;
+	if (!rate->by_caller && (rate->by = tool_param(tool, name)) == NULL)
+		line_error(line,
+		    "unknown parameter %s; limit by one of the tool's, or by "
+		    "caller",
+		    name);
+}
+
+static void
 read_limit(struct line *line, void *object)
 {
 	struct tool *tool = object;
 	struct tool_rate *rate;
-	const char *name;
 
 	if (line_accept(line, "rows")) {
 		read_rows(line, tool->declared);
 		return;
 	}
 	rate = ARENA_NEW(&line->conf->arena, struct tool_rate);
+	rate->where = line->where;
 	rate->rate = line_rate(line);
+	rate->counter = rate;
 	TAILQ_INSERT_TAIL(&tool->declared->rates, rate, entry);
-	if (!line_accept(line, "by") ||
-	    (rate->by_caller = line_accept(line, "caller")))
-		return;
-	name = line_name(line, "a parameter's name");
-	if ((rate->by = tool_param(tool, name)) == NULL)
-		line_error(line,
-		    "unknown parameter %s; limit by one of the tool's, or by "
-		    "caller",
-		    name);
+	if (line_accept(line, "by"))
+		read_by(line, tool, rate);
+	rate->shared = line_accept(line, "shared");
 }
 
 static void
@@ -145,7 +153,7 @@ static const struct keyword keywords[] = {
 	    "[max value] [optional | default value] [text]",
 	    read_param },
 	{ "limit",
-	    "limit n per period [by parameter | by caller], or "
+	    "limit n per period [by parameter | by caller] [shared], or "
 	    "limit rows n [max n]",
 	    read_limit },
 	{ "write", "write [destructive]", read_write, KEYWORD_ONCE },
@@ -194,6 +202,44 @@ check_deprecation(struct conf *conf, struct tool *tool)
 		    tool->name, successor->name);
 }
 
+static bool
+counts_alike(const struct tool_rate *a, const struct tool_rate *b)
+{
+	if (!b->shared || a->rate.count != b->rate.count ||
+	    a->rate.seconds != b->rate.seconds || a->by_caller != b->by_caller)
+		return false;
+	if (a->by == NULL || b->by == NULL)
+		return a->by == b->by;
+	return a->by->type == b->by->type &&
+	    strcmp(a->by->name, b->by->name) == 0;
+}
+
+/* Rates that count alike all end up with one counter. */
+static void
+share_rate(struct conf *conf, const struct tool *tool, struct tool_rate *rate)
+{
+	const struct tool *other;
+	struct tool_rate *twin;
+
+	TAILQ_FOREACH(other, &conf->tools, entry) {
+		if (other == tool || other->declared == NULL)
+			continue;
+		TAILQ_FOREACH(twin, &other->declared->rates, entry) {
+			if (!counts_alike(rate, twin))
+				continue;
+			if (other->write != tool->write)
+				conf_error(conf, rate->where,
+				    "a tool that writes cannot share a limit "
+				    "with one that reads; give it its own");
+			rate->counter = twin->counter;
+			return;
+		}
+	}
+	conf_error(conf, rate->where,
+	    "no other tool shares this limit; give one the same line, and any "
+	    "parameter the same type, or remove \"shared\"");
+}
+
 /* As JavaScript counts: twice for a character past the first plane. */
 static size_t
 client_length(const char *text)
@@ -230,6 +276,7 @@ void
 declared_check(struct conf *conf, struct tool *tool)
 {
 	struct declared *declared = tool->declared;
+	struct tool_rate *rate;
 	size_t length;
 
 	if (declared->database == NULL)
@@ -246,6 +293,9 @@ declared_check(struct conf *conf, struct tool *tool)
 		    "the description of %s comes to %zu characters, and "
 		    "clients cut it at %d; shorten it",
 		    tool->name, length, DESCRIPTION_MAX);
+	TAILQ_FOREACH(rate, &declared->rates, entry)
+		if (rate->shared)
+			share_rate(conf, tool, rate);
 	settle_rows(conf, declared);
 	sections_check(conf, tool);
 }

@@ -49,10 +49,13 @@ struct section {
 /* One limit line with a rate. */
 struct tool_rate {
 	TAILQ_ENTRY(tool_rate) entry;
+	struct where where;
 	struct rate rate;
 	const struct param *by; /* or NULL */
 	bool by_caller;
-	struct rate_table *table; /* in the process that serves the tool */
+	bool shared;
+	struct tool_rate *counter; /* whose table it uses: often its own */
+	struct rate_table *table;  /* in the process that serves the tool */
 };
 
 struct deprecation {

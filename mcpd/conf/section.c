@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "conf/declared.h"
+#include "conf/range.h"
 #include "sql/outline.h"
 
 static struct section *
@@ -51,7 +52,8 @@ section_read(struct line *line, struct tool *tool)
 		line_expect(line, "each");
 		section->parent_name = line_name(line, "a section's name");
 	}
-	section->statement = line_statement(line);
+	section->statement = statement_new(
+	    line, range_rewrite(arena, tool, line_text(line, "SQL")));
 	section->index = tool->declared->section_count++;
 	if (section->index == SECTIONS_MAX)
 		line_error(line, "a tool has at most %d sql lines; split it",

@@ -13,6 +13,7 @@ struct cutter {
 	struct sql_lexer lexer;
 	struct sql_token before[4]; /* the last tokens, nearest first */
 	bool in_limit;
+	bool in_pattern;
 	const char *start; /* of the SQL that is in no part yet */
 	const char *end;   /* of the last token */
 	struct part *parts;
@@ -180,9 +181,25 @@ read_placeholder(struct cutter *c, const char *colon)
 		part = add_part(c, PART_VALUE, end);
 		part->place = place_of_value(c);
 		part->equated = is_equated(c, part->place);
+		part->pattern = c->in_pattern;
 	}
 	part->name =
 	    arena_string(&c->line->conf->arena, span_between(colon + 1, end));
+}
+
+/* Notes what a placeholder that came after this token would be part of. */
+static void
+follow(struct cutter *c, struct sql_token token)
+{
+	bool comma = sql_is_symbol(token, ',');
+
+	c->end = span_end(token.text);
+	c->in_limit &= comma || token.kind == SQL_NUMBER ||
+	    sql_is_keyword(token, "OFFSET");
+	c->in_limit |= sql_is_keyword(token, "LIMIT");
+	c->in_pattern &= comma || token.kind == SQL_STRING ||
+	    sql_is_keyword(token, "CONCAT") || sql_is_symbol(token, '(');
+	c->in_pattern |= sql_is_keyword(token, "LIKE");
 }
 
 static void
@@ -202,12 +219,7 @@ cut(struct cutter *c)
 		    name_length(token.text.p + 1) > 0) {
 			read_placeholder(c, token.text.p);
 		} else {
-			c->end = span_end(token.text);
-			c->in_limit = sql_is_keyword(token, "LIMIT") ||
-			    (c->in_limit &&
-				(token.kind == SQL_NUMBER ||
-				    sql_is_symbol(token, ',') ||
-				    sql_is_keyword(token, "OFFSET")));
+			follow(c, token);
 		}
 		memmove(&c->before[1], &c->before[0],
 		    sizeof(c->before) - sizeof(c->before[0]));
@@ -238,11 +250,11 @@ effect_of(const struct outline *outline)
 }
 
 struct statement *
-line_statement(struct line *line)
+statement_new(struct line *line, const char *text)
 {
 	struct arena *arena = &line->conf->arena;
 	struct statement *st = ARENA_NEW(arena, struct statement);
-	char *sql = arena_string(arena, span_of(line_text(line, "SQL")));
+	char *sql = arena_string(arena, span_of(text));
 	struct cutter c = { .line = line,
 		.lexer = sql_lexer(span_of(sql)),
 		.start = sql,
@@ -263,6 +275,12 @@ line_statement(struct line *line)
 	st->locks = outline.locks;
 	TAILQ_INSERT_TAIL(&line->conf->statements, st, entry);
 	return st;
+}
+
+struct statement *
+line_statement(struct line *line)
+{
+	return statement_new(line, line_text(line, "SQL"));
 }
 
 void

@@ -28,6 +28,7 @@ struct part {
 	const char *column; /* a predicate's, as written */
 	enum part_place place;
 	bool equated; /* with a column, as in "c = :name" or "c IN (:name)" */
+	bool pattern; /* in "LIKE :name" or "LIKE CONCAT('%', :name)" */
 
 	/* In a tool, once tool_module has checked it; either may be NULL. */
 	const struct param *param;     /* that it names: a search's, too */
@@ -66,6 +67,9 @@ struct statement {
 
 /* Reads a text as a statement, and adds it to the list.  Never NULL. */
 struct statement *line_statement(struct line *);
+
+/* The same for a text that has been taken from the line. */
+struct statement *statement_new(struct line *, const char *text);
 
 /*
  * For a statement outside a tool: it must only read, and may name only :caller,

@@ -26,6 +26,7 @@ struct param {
 	const char *description;
 	enum param_type type;
 	bool list;
+	bool is_key;	  /* a string that may also come as a whole number */
 	bool optional;	  /* also when it has a default */
 	size_t min_items; /* of a list */
 	size_t max_items;

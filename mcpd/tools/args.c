@@ -117,6 +117,16 @@ is_exact(struct span json)
 	    decimal_compare(plain.s + (plain.s[0] == '-'), EXACT_MAX) <= 0;
 }
 
+static bool
+may_be_bare(const struct param *param, struct span json)
+{
+	uint64_t number;
+
+	if (!param_is_text(param))
+		return !span_is(json, "null");
+	return param->is_key && span_to_u64(json, &number) && is_exact(json);
+}
+
 static int
 read_single(struct call *call, const struct param *param, struct span json,
     struct value *value)
@@ -124,7 +134,7 @@ read_single(struct call *call, const struct param *param, struct span json,
 	struct span text = json;
 	bool quoted = read_string(call, json, &text);
 
-	if ((!quoted && (param_is_text(param) || span_is(json, "null"))) ||
+	if ((!quoted && !may_be_bare(param, json)) ||
 	    !param_parse(param, text, &call->arena, value))
 		return refuse_value(call, param, json);
 	if (!quoted && param->type == PARAM_ID && !is_exact(json))
@@ -244,6 +254,12 @@ highest_character(const struct value *value)
 	return highest;
 }
 
+bool
+value_is_ascii(const struct value *value)
+{
+	return highest_character(value) <= ASCII_MAX;
+}
+
 /* A mix of two collations of utf8mb4, or of two columns, is the SQL's fault. */
 static bool
 is_conversion_error(const struct sql_error *error)
@@ -264,15 +280,15 @@ is_conversion_error(const struct sql_error *error)
 	return false;
 }
 
-bool
-args_blame(struct call *call, const struct statement *st,
+const struct param *
+args_suspect(const struct call *call, const struct statement *st,
     const struct sql_error *error)
 {
 	const struct param *suspect = NULL;
 	uint32_t highest = ASCII_MAX;
 
 	if (!is_conversion_error(error))
-		return false;
+		return NULL;
 	for (size_t i = 0; i < st->count; i++) {
 		const struct param *param = st->parts[i].param;
 		uint32_t c;
@@ -284,12 +300,15 @@ args_blame(struct call *call, const struct statement *st,
 			suspect = param;
 		}
 	}
-	if (suspect == NULL)
-		return false;
-	refuse(call, span_of(suspect->name),
+	return suspect;
+}
+
+int
+args_blame(struct call *call, const struct param *suspect)
+{
+	return refuse(call, span_of(suspect->name),
 	    "has a character that its column cannot hold, so no stored value "
 	    "has it. Leave out emoji, and letters of other scripts");
-	return true;
 }
 
 const struct value *

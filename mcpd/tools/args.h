@@ -4,8 +4,7 @@
 
 #include "tools/call.h"
 
-/* Adds the tool to the open array of tools/list, unless its last day is past.
- */
+/* Adds the tool to the open array of tools/list, unless it is retired. */
 void args_write_tool(struct buf *, const struct tool *);
 
 /*
@@ -15,11 +14,14 @@ void args_write_tool(struct buf *, const struct tool *);
 int args_check(struct call *, struct span json) MUST_CHECK;
 
 /*
- * Whether the statement's error comes from an argument with a character that
- * some column cannot hold.  If so, the call's failure names it.
+ * If the statement's error comes from an argument with a character that some
+ * column cannot hold, the likeliest such parameter, or else NULL.
  */
-bool args_blame(
-    struct call *, const struct statement *, const struct sql_error *);
+const struct param *args_suspect(
+    const struct call *, const struct statement *, const struct sql_error *);
+int args_blame(struct call *, const struct param *); /* fails the call */
+
+bool value_is_ascii(const struct value *);
 
 /* By the name of one of the tool's parameters; VALUE_NULL when absent. */
 const struct value *args_get(const struct call *, const char *name);

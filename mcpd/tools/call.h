@@ -19,6 +19,7 @@ struct call {
 	struct value *args; /* checked, by each parameter's index */
 	struct arena arena;
 	struct keys *keys; /* the caller's in each scope, once read: keys.h */
+	const struct value *misfit; /* a text that its column cannot hold */
 
 	struct buf text; /* at most conf->limits.reply bytes */
 	struct failure failure;

@@ -46,9 +46,9 @@ compare_setup(struct conf *conf, struct tool *tool)
 	    conf, tool, "date", PARAM_DATE, "The day of the change");
 	if (conf->knowledge->journal != NULL) {
 		param->optional = true;
-		tool_add_param(conf, tool, "entry", PARAM_STRING,
-		    "Instead of date: the id of a change in the journal")
-		    ->optional = true;
+		param = tool_add_param(conf, tool, "entry", PARAM_STRING,
+		    "Instead of date: the id of a change in the journal");
+		param->optional = param->is_key = true;
 	}
 	param = tool_add_param(conf, tool, "days", PARAM_INTEGER,
 	    "The most days in each window; whole weeks are best");

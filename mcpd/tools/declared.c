@@ -1,36 +1,58 @@
 /* The tools that the config declares: their limits, and the path of a call. */
-#include <ctype.h>
 #include <inttypes.h>
+#include <locale.h>
+#include <wctype.h>
 
+#include "conf/param.h"
+#include "lib/log.h"
+#include "lib/utf8.h"
 #include "tools/answer.h"
 #include "tools/tools.h"
+
+/* For the case of letters, if a rate needs it; loaded before the sandbox. */
+static locale_t unicode;
 
 static void
 declared_setup(UNUSED struct conf *conf, struct tool *tool)
 {
 	struct tool_rate *rate;
 
-	TAILQ_FOREACH(rate, &tool->declared->rates, entry)
-		rate->table = rate_table_new(rate->rate);
+	TAILQ_FOREACH(rate, &tool->declared->rates, entry) {
+		if (rate->counter->table == NULL)
+			rate->counter->table = rate_table_new(rate->rate);
+		rate->table = rate->counter->table;
+		if (rate->by != NULL && param_is_text(rate->by) &&
+		    unicode == NULL &&
+		    (unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL)) ==
+			NULL)
+			fatal("the locale C.UTF-8");
+	}
 }
 
 /* Most collations ignore case and trailing spaces, so the limit must too. */
 static struct span
-key_of(struct call *call, const struct value *value)
+fold(struct arena *arena, struct span text)
 {
-	struct span text;
-	char *key;
+	wint_t *key = arena_alloc(arena, text.len + 1, sizeof(*key));
+	size_t count = 0, len;
+	uint32_t c;
 
+	for (text = span_trim(text); (len = utf8_decode(text, &c)) > 0;
+	     text = span_skip(text, len))
+		key[count++] = towlower_l(towupper_l(c, unicode), unicode);
+	return (struct span){ (const char *)key, count * sizeof(*key) };
+}
+
+static struct span
+key_of(struct call *call, const struct param *param, const struct value *value)
+{
 	if (value->kind == VALUE_NULL)
 		return SPAN("");
 	if (value->kind == VALUE_INT)
 		return span_of(
 		    arena_printf(&call->arena, "%" PRId64, value->i));
-	text = span_trim(value->text);
-	key = arena_string(&call->arena, text);
-	for (size_t i = 0; i < text.len; i++)
-		key[i] = (char)tolower((unsigned char)key[i]);
-	return (struct span){ key, text.len };
+	return param_is_text(param) ? fold(&call->arena, value->text) :
+				      value->text;
 }
 
 /* The keys that a call counts against: each different item of a list is one. */
@@ -45,7 +67,7 @@ keys_of(struct call *call, const struct tool_rate *rate, struct span **keys)
 	if (arg == NULL || arg->kind != VALUE_LIST) {
 		*keys = ARENA_NEW(&call->arena, struct span);
 		if (arg != NULL)
-			**keys = key_of(call, arg);
+			**keys = key_of(call, rate->by, arg);
 		else
 			**keys =
 			    span_of(rate->by_caller ? call->caller.name : "");
@@ -53,7 +75,7 @@ keys_of(struct call *call, const struct tool_rate *rate, struct span **keys)
 	}
 	*keys = arena_alloc(&call->arena, arg->count, sizeof(**keys));
 	for (size_t i = 0; i < arg->count; i++) {
-		struct span key = key_of(call, &arg->items[i]);
+		struct span key = key_of(call, rate->by, &arg->items[i]);
 
 		if (map_put(&seen, key, call) == NULL)
 			(*keys)[count++] = key;
@@ -71,10 +93,10 @@ refuse_rate(struct call *call, const struct tool_rate *rate, unsigned wait)
 		whose = arena_printf(
 		    &call->arena, "for each value of \"%s\"", rate->by->name);
 	fail(&call->failure, FAIL_RATE_LIMITED,
-	    "%s takes %u calls in %u seconds %s. Use the answers that you "
+	    "%s takes %u calls in %u seconds %s%s. Use the answers that you "
 	    "have, or wait %u seconds.",
 	    call->tool->name, rate->rate.count, rate->rate.seconds, whose,
-	    wait);
+	    rate->shared ? ", counting those of related tools" : "", wait);
 	call->failure.retry_after = wait;
 	return -1;
 }
@@ -130,6 +152,7 @@ stream_table(struct call *call, const struct statement *st)
 
 	if ((rows = run_statement(call, st, NULL, &conn)) == NULL)
 		return -1;
+	buf_truncate(&call->text, 0);
 	table_begin(&table, &call->text, rows->columns, rows->count,
 	    declared->rows, call->conf->limits.reply);
 	if (declared->deprecation != NULL)
@@ -139,7 +162,7 @@ stream_table(struct call *call, const struct statement *st)
 		continue;
 	rows_close(rows);
 	if (more == -1)
-		return call_sql_failed(call, conn, st);
+		return run_failed(call, st, conn);
 	if (run_warnings(call, st, conn, &table.warnings) == -1)
 		return -1;
 	answer_end_table(call, &table, ANSWER_WHOLE, NULL);
@@ -164,8 +187,13 @@ declared_run(struct call *call)
 	struct answer *answer;
 
 	if (first->name == NULL && !first->one && first->paging == NULL &&
-	    !tool->write)
-		return stream_table(call, first->statement);
+	    !tool->write) {
+		if (stream_table(call, first->statement) == 0)
+			return 0;
+		return call->misfit != NULL ?
+		    stream_table(call, first->statement) :
+		    -1;
+	}
 	if ((answer = answer_gather(call)) == NULL)
 		return -1;
 	if (tool->declared->deprecation != NULL)

@@ -45,8 +45,14 @@ borrow_value(struct gather *g, const struct part *part, struct value *value)
 	/* A write that made no new id has no such column, and gives NULL. */
 	if (i == from->count)
 		return part->section->statement->effect != EFFECT_READS;
-	return !row->shortened[i] &&
-	    rebind_cell(from->columns[i].kind, row->cells[i], value);
+	if (row->shortened[i] ||
+	    !rebind_cell(from->columns[i].kind, row->cells[i], value))
+		return false;
+
+	/* Like an id, it may be the key of a text column. */
+	if (from->columns[i].kind == CELL_INTEGER)
+		value->text = row->cells[i];
+	return true;
 }
 
 static int
@@ -224,12 +230,11 @@ keep_rows(struct gather *g, struct answer *answer, struct rows *rows,
 	/* To give up on a result would cost the connection its snapshot. */
 	while (more == 1 && g->call->tool->declared->section_count > 1)
 		more = rows_next(rows);
-	return more == -1 ? call_sql_failed(g->call, conn, section->statement) :
-			    0;
+	return more == -1 ? run_failed(g->call, section->statement, conn) : 0;
 }
 
 static int
-fetch(struct gather *g, struct answer *answer)
+fetch_once(struct gather *g, struct answer *answer)
 {
 	const struct statement *st = answer->section->statement;
 	struct conn *conn;
@@ -250,6 +255,20 @@ fetch(struct gather *g, struct answer *answer)
 		g->warnings = (struct warnings){ 0 };
 	}
 	return 0;
+}
+
+static int
+fetch(struct gather *g, struct answer *answer)
+{
+	const struct answer empty = *answer;
+	int status = fetch_once(g, answer);
+
+	if (g->call->misfit != NULL) {
+		*answer = empty;
+		status = fetch_once(g, answer);
+		g->call->misfit = NULL;
+	}
+	return status;
 }
 
 /* Writes a child once, to learn its size and to be copied from then on. */

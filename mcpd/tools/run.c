@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "lib/log.h"
+#include "sql/lex.h"
 #include "tools/args.h"
 #include "tools/run.h"
 #include "tools/visibility.h"
@@ -35,10 +36,12 @@ bound_free(struct bound_sql *bound)
 	*bound = (struct bound_sql){ 0 };
 }
 
-/* An id keeps its digits only where use_digits() may choose them. */
+/* A key keeps its digits only where use_digits() may choose them. */
 static struct value
 placed(const struct part *part, struct value value)
 {
+	if (part->place == PLACE_IS_NULL && value.kind != VALUE_NULL)
+		return INT_VALUE(1);
 	if (!part->equated &&
 	    (value.kind == VALUE_INT || value.kind == VALUE_UINT))
 		value.text = span_of(NULL);
@@ -92,7 +95,7 @@ value_of(const struct call *call, const struct part *part,
 		return placed(part, call->args[part->param->index]);
 	for (; binding != NULL && binding->name != NULL; binding++)
 		if (strcmp(binding->name, part->name) == 0)
-			return binding->value;
+			return placed(part, binding->value);
 	if (strcmp(part->name, "caller") == 0)
 		return text_or_null(call->caller.person);
 	if (strcmp(part->name, "client") == 0)
@@ -103,12 +106,10 @@ value_of(const struct call *call, const struct part *part,
 static void
 add_value(struct bound_sql *bound, const struct part *part, struct value value)
 {
-	if (value.kind != VALUE_LIST)
-		bound_add(bound, value);
-	else if (part->place == PLACE_IS_NULL)
-		bound_add(bound, INT_VALUE(1));
-	else
+	if (value.kind == VALUE_LIST)
 		add_items(bound, part, value);
+	else
+		bound_add(bound, value);
 }
 
 int
@@ -150,10 +151,66 @@ run_connect(struct call *call, const struct statement *st)
 	return call_connect(call, account, USE_STATEMENTS);
 }
 
+/* Whether an argument's collation could only decide what it matches. */
+static bool
+is_only_matched(const struct statement *st, const struct param *param)
+{
+	for (size_t i = 0; i < st->count; i++) {
+		const struct part *part = &st->parts[i];
+
+		if (part->param == param && part->place != PLACE_IS_NULL &&
+		    !part->equated && !part->pattern)
+			return false;
+	}
+	return !param->list && st->effect == EFFECT_READS;
+}
+
+/*
+ * A text that its column cannot hold matches nothing there, as the server finds
+ * once a COLLATE makes it convert the column instead.  That would change any
+ * other comparison, so the text must be the only value that can be at fault.
+ */
+static bool
+add_widened(struct buf *out, struct span sql, const struct bound_sql *bound,
+    struct span text)
+{
+	struct sql_lexer lexer = sql_lexer(sql);
+	const struct value *value = bound->values;
+	struct sql_token token;
+	const char *end = NULL;
+
+	while ((token = sql_next(&lexer)).kind != SQL_END) {
+		if (!sql_is_symbol(token, '?') || value_is_ascii(value++))
+			continue;
+		if (end != NULL || value[-1].text.p != text.p)
+			return false;
+		end = span_end(token.text);
+	}
+	if (end == NULL)
+		return false;
+	buf_add_span(out, span_between(sql.p, end));
+	buf_adds(out, " COLLATE utf8mb4_bin ");
+	buf_add_span(out, span_between(end, span_end(sql)));
+	return true;
+}
+
+int
+run_failed(struct call *call, const struct statement *st, struct conn *conn)
+{
+	const struct param *suspect = args_suspect(call, st, conn_error(conn));
+
+	if (suspect == NULL)
+		return call_sql_failed(call, conn, st);
+	if (is_only_matched(st, suspect))
+		call->misfit = &call->args[suspect->index];
+	return args_blame(call, suspect);
+}
+
 static struct rows *
 execute(struct call *call, const struct statement *st, struct span sql,
     struct bound_sql *bound, struct conn **conn)
 {
+	struct buf widened = { 0 };
 	struct rows *rows;
 
 	if (statement_permit(call, st) == -1 ||
@@ -161,9 +218,16 @@ execute(struct call *call, const struct statement *st, struct span sql,
 		return NULL;
 	if (!conn_is_mariadb(*conn))
 		use_digits(bound);
+	if (call->misfit != NULL) {
+		if (!add_widened(&widened, sql, bound, call->misfit->text))
+			return NULL; /* with the first try's failure */
+		sql = buf_span(&widened);
+		call->failure = (struct failure){ 0 };
+	}
 	rows = conn_execute(*conn, sql, bound->values, bound->count);
-	if (rows == NULL && !args_blame(call, st, conn_error(*conn)))
-		call_sql_failed(call, *conn, st);
+	buf_free(&widened);
+	if (rows == NULL)
+		run_failed(call, st, *conn);
 	return rows;
 }
 

@@ -49,6 +49,12 @@ struct conn *run_connect(struct call *, const struct statement *);
 int run_warnings(struct call *, const struct statement *, struct conn *,
     struct warnings *) MUST_CHECK;
 
+/*
+ * Turns the statement's error into the failure, and returns -1.  If that sets
+ * call->misfit, run the statement once more, and then clear it.
+ */
+int run_failed(struct call *, const struct statement *, struct conn *);
+
 /* Logs a fault of the operator's, and fails the call without its detail. */
 int run_fault(struct call *, const struct statement *, const char *, ...)
     PRINTF(3, 4);

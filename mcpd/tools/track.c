@@ -25,6 +25,7 @@ void
 track_add_key_params(struct conf *conf, struct tool *tool)
 {
 	const struct series *series;
+	struct param *param;
 
 	TAILQ_FOREACH(series, &conf->knowledge->series, entry) {
 		for (size_t i = 0; series->set.keys[i] != NULL; i++) {
@@ -32,10 +33,10 @@ track_add_key_params(struct conf *conf, struct tool *tool)
 
 			if (tool_param(tool, key) != NULL)
 				continue;
-			tool_add_param(conf, tool, key, PARAM_STRING,
+			param = tool_add_param(conf, tool, key, PARAM_STRING,
 			    arena_printf(&conf->arena,
-				"One %s; without it, all together", key))
-			    ->optional = true;
+				"One %s; without it, all together", key));
+			param->optional = param->is_key = true;
 		}
 	}
 }

@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "lib/date.h"
+#include "tools/clock.h"
 #include "tools/verdict.h"
 
 #define WEEK 7
@@ -188,17 +189,17 @@ noise_of(const struct trial *trial, const struct verdict *verdict)
 static const char *
 is_early(const struct trial *trial)
 {
-	int32_t elapsed = trial->track->last_complete - trial->date;
+	int32_t elapsed = MAXIMUM(trial->track->last_complete - trial->date, 0);
+	int32_t due = trial->date + VERDICT_DAYS_MIN + 1 +
+	    (int32_t)trial->series->set.lag;
 
 	if (elapsed >= VERDICT_DAYS_MIN)
 		return NULL;
 	return arena_printf(trial->arena,
 	    "Only %d complete days have passed since, and %d are needed. Ask "
 	    "again from %s.",
-	    MAXIMUM(elapsed, 0), VERDICT_DAYS_MIN,
-	    date_text(trial->date + VERDICT_DAYS_MIN + 1 +
-		(int32_t)trial->series->set.lag)
-		.s);
+	    elapsed, VERDICT_DAYS_MIN,
+	    due > zone_today() ? date_text(due).s : "the source's next fetch");
 }
 
 static enum verdict_kind

@@ -1,0 +1,10 @@
+/* Exact ranges of ids, whether their column holds numbers or digits. */
+#ifndef CONF_RANGE_H
+#define CONF_RANGE_H
+
+#include "conf/tool.h"
+
+/* A tool's SQL with each such range made exact, in the arena. */
+const char *range_rewrite(struct arena *, const struct tool *, const char *sql);
+
+#endif
