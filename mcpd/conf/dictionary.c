@@ -84,20 +84,20 @@ static const struct keyword table_keywords[] = {
 	    "column name [text] [unit name] [since date] [caveat text] "
 	    "[allow role ...]",
 	    read_column },
-	{ NULL }
+	{ NULL },
 };
 
 static void
 read_table(struct line *line, void *object)
 {
 	struct glossary *glossary = object;
-	struct glossary columns = { .table =
-					read_term(line, glossary, "table") };
+	struct term *table = read_term(line, glossary, "table");
+	struct glossary columns = { .table = table };
 
 	if (line_at_block(line))
 		line_block(line, table_keywords, &columns);
 	map_clear(&columns.names, NULL);
-	TAILQ_INSERT_TAIL(&glossary->dictionary->tables, columns.table, entry);
+	TAILQ_INSERT_TAIL(&glossary->dictionary->tables, table, entry);
 }
 
 /* An example is for the agent to copy, so query must take it as it stands. */
@@ -157,13 +157,15 @@ read_caveat(struct line *line, void *object)
 	line_remark(line, &glossary->dictionary->caveats);
 }
 
-static const struct keyword keywords[] = { { "allow", "allow role ...",
-					       read_allow, KEYWORD_ONCE },
+static const struct keyword keywords[] = {
+	{ "allow", "allow role ...", read_allow, KEYWORD_ONCE },
 	{ "about", "about text", read_about, KEYWORD_ONCE },
 	{ "caveat", "caveat text [allow role ...]", read_caveat },
 	{ "example", "example question sql text [allow role ...]",
 	    read_example },
-	{ "table", "table name [text] [{ ... }]", read_table }, { NULL } };
+	{ "table", "table name [text] [{ ... }]", read_table },
+	{ NULL },
+};
 
 const struct dictionary *
 database_dictionary(const struct conf *conf, const struct database *database)

@@ -120,8 +120,8 @@ check(struct conf *conf)
 	series_check(conf);
 }
 
-static const struct keyword keywords[] = { { "timezone", "timezone name",
-					       read_timezone, KEYWORD_ONCE },
+static const struct keyword keywords[] = {
+	{ "timezone", "timezone name", read_timezone, KEYWORD_ONCE },
 	{ "instructions", "instructions text [allow role ...]",
 	    read_instructions },
 	{ "dictionary", "dictionary [database] { ... }", dictionary_read },
@@ -130,6 +130,7 @@ static const struct keyword keywords[] = { { "timezone", "timezone name",
 	{ "journal", "journal { ... }", journal_read, KEYWORD_ONCE },
 	{ "prompts", "prompts folder [rules text] [allow role ...]",
 	    prompts_read },
-	{ NULL } };
+	{ NULL },
+};
 
 const struct conf_module knowledge_module = { keywords, begin, check };

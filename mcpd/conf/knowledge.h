@@ -54,8 +54,7 @@ struct dictionary {
 	TAILQ_HEAD(, term) tables;
 };
 
-/* What a source, a series and the journal have alike: named SQL for some roles.
- */
+/* What sources, series and the journal have alike: named SQL for some roles. */
 struct dataset {
 	struct where where;
 	const char *name;
@@ -63,9 +62,8 @@ struct dataset {
 	roleset roles;
 	struct database *database;
 	struct statement *statement;
-	const char
-	    *keys[SERIES_KEYS_MAX + 1]; /* widest first; ends with NULL */
-	unsigned lag;			/* days that its data comes late */
+	const char *keys[SERIES_KEYS_MAX + 1]; /* widest first, then NULL */
+	unsigned lag; /* days that its data comes late */
 };
 
 /* Whose clock a source's times were read from. */
@@ -109,8 +107,7 @@ struct prompt_argument {
 	bool used;
 };
 
-/* A stretch of a prompt's text, then an argument's place unless that is NULL.
- */
+/* A stretch of a prompt's text, and any argument that follows it. */
 struct prompt_piece {
 	TAILQ_ENTRY(prompt_piece) entry;
 	struct span text;
@@ -156,8 +153,7 @@ void series_check(struct conf *);
 
 /* What those readers share. */
 roleset line_allow(struct line *); /* [allow role ...]; all without it */
-const char *line_prose(
-    struct line *, const char *what);		   /* trimmed, not empty */
+const char *line_prose(struct line *, const char *what); /* not empty */
 void line_remark(struct line *, struct remarks *); /* text [allow role ...] */
 const char *line_date(struct line *);
 

@@ -88,10 +88,9 @@ read_bound(struct line *line, const struct param *param, const char *what)
 	value = parse_or_report(line, &scale, line_string(line, what), what);
 	if (value.kind == VALUE_INT)
 		return arena_printf(arena, "%" PRId64, value.i);
-	if (value.kind == VALUE_UINT)
-		return arena_printf(arena, "%" PRIu64, value.u);
-	return value.kind == VALUE_NULL ? NULL :
-					  arena_string(arena, value.text);
+	if (value.kind == VALUE_NULL)
+		return NULL;
+	return arena_string(arena, value.text);
 }
 
 static void
@@ -128,8 +127,7 @@ read_default(struct line *line, const struct param *param)
 	items = arena_alloc(&line->conf->arena, count, sizeof(*items));
 	for (size_t i = 0; i < count; i++)
 		items[i] = parse_or_report(line, param, texts[i], "default");
-	return (
-	    struct value){ .kind = VALUE_LIST, .items = items, .count = count };
+	return LIST_VALUE(items, count);
 }
 
 static void

@@ -299,8 +299,7 @@ check_name(struct conf *conf, const struct prompt *prompt)
 	if (!is_name(span_of(prompt->name)))
 		conf_error(conf, prompt->where,
 		    "clients cannot call a prompt \"%s\"; name the file with "
-		    "up "
-		    "to %d letters, digits, _ and -",
+		    "up to %d letters, digits, _ and -",
 		    prompt->name, PROMPT_NAME_MAX);
 	TAILQ_FOREACH(twin, &conf->knowledge->prompts, entry)
 		if (strcmp(twin->name, prompt->name) == 0)

@@ -61,7 +61,7 @@ add_key(struct line *line, struct dataset *set, size_t index)
 {
 	const char *name = line_name(line, "a key's name");
 
-	if (strchr(name, '-') != NULL || (*name >= '0' && *name <= '9'))
+	if (!statement_is_name(name))
 		line_error(line,
 		    "SQL cannot name key %s; use letters, digits and _", name);
 	else if (is_listed(taken_names, name) || is_listed(set->keys, name))
@@ -213,7 +213,8 @@ static const struct keyword feed_keywords[] = {
 	{ "silent", "silent after number days | silent never", read_silent,
 	    KEYWORD_ONCE },
 	{ "clock", "clock server|utc|local", read_clock, KEYWORD_ONCE },
-	{ "sql", "sql text", read_sql, NEEDED }, { NULL }
+	{ "sql", "sql text", read_sql, NEEDED },
+	{ NULL },
 };
 
 static const struct keyword series_keywords[] = {
@@ -227,14 +228,17 @@ static const struct keyword series_keywords[] = {
 	{ "combine", "combine sum|mean", read_combine, NEEDED },
 	{ "since", "since date", read_since, KEYWORD_ONCE },
 	{ "sample", "sample number", read_sample, KEYWORD_ONCE },
-	{ "sql", "sql text", read_sql, NEEDED }, { NULL }
+	{ "sql", "sql text", read_sql, NEEDED },
+	{ NULL },
 };
 
-static const struct keyword journal_keywords[] = { { "allow", "allow role ...",
-						       read_allow, NEEDED },
+static const struct keyword journal_keywords[] = {
+	{ "allow", "allow role ...", read_allow, NEEDED },
 	{ "database", "database name", read_database, KEYWORD_ONCE },
 	{ "key", "key column", read_key, KEYWORD_ONCE },
-	{ "sql", "sql text", read_sql, NEEDED }, { NULL } };
+	{ "sql", "sql text", read_sql, NEEDED },
+	{ NULL },
+};
 
 static void
 refuse_twin(struct line *line, const struct dataset *twin)
@@ -355,14 +359,13 @@ check_series(struct conf *conf, const struct series *series)
 void
 series_check(struct conf *conf)
 {
-	static const char *const none[] = { NULL };
 	static const char *const days[] = { "from", "to", NULL };
 	const struct knowledge *knowledge = conf->knowledge;
 	const struct feed *feed;
 	const struct series *series;
 
 	TAILQ_FOREACH(feed, &knowledge->feeds, entry)
-		check_sql(conf, &feed->set, "source", none);
+		check_sql(conf, &feed->set, "source", NULL);
 	TAILQ_FOREACH(series, &knowledge->series, entry)
 		check_series(conf, series);
 	if (knowledge->journal != NULL)

@@ -96,8 +96,9 @@ tool_find(const struct conf *conf, const char *name, const struct role *role,
 {
 	const struct tool *tool = map_get(&conf->tools_by_name, span_of(name));
 
-	return tool != NULL && tool_allowed(tool, role, may_write) ? tool :
-								     NULL;
+	if (tool == NULL || !tool_allowed(tool, role, may_write))
+		return NULL;
+	return tool;
 }
 
 bool

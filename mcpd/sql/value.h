@@ -26,5 +26,7 @@ struct value {
 #define INT_VALUE(n) ((struct value){ .kind = VALUE_INT, .i = (n) })
 #define UINT_VALUE(n) ((struct value){ .kind = VALUE_UINT, .u = (n) })
 #define TEXT_VALUE(s) ((struct value){ .kind = VALUE_TEXT, .text = (s) })
+#define LIST_VALUE(v, n) \
+	((struct value){ .kind = VALUE_LIST, .items = (v), .count = (n) })
 
 #endif

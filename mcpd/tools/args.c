@@ -182,9 +182,7 @@ read_list(struct call *call, const struct param *param, struct span json,
 	for (size_t i = 0; i < count && jr_next_item(&inside, &item); i++)
 		if (read_single(call, param, item, &items[i]) == -1)
 			return -1;
-	*list = (struct value){
-		.kind = VALUE_LIST, .items = items, .count = count
-	};
+	*list = LIST_VALUE(items, count);
 	return 0;
 }
 

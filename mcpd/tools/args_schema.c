@@ -1,6 +1,4 @@
 /* A tool's entry in tools/list.  Schemas stay flat, or clients drop them. */
-#include <inttypes.h>
-
 #include "conf/declared.h"
 #include "conf/param.h"
 #include "lib/jsonw.h"
@@ -16,14 +14,10 @@ write_value(struct buf *out, const char *key, const struct param *param,
 		for (size_t i = 0; i < value->count; i++)
 			write_value(out, NULL, param, &value->items[i]);
 		jw_array_end(out);
-	} else if (value->kind == VALUE_TEXT) {
+	} else if (value->kind == VALUE_TEXT || param->type == PARAM_ID) {
 		jw_span(out, key, value->text);
 	} else if (value->kind == VALUE_DECIMAL) {
 		jw_raw(out, key, value->text);
-	} else if (value->kind == VALUE_UINT) {
-		jw_printf(out, key, "%" PRIu64, value->u);
-	} else if (param->type == PARAM_ID) {
-		jw_printf(out, key, "%" PRId64, value->i);
 	} else if (param->type == PARAM_BOOLEAN) {
 		jw_bool(out, key, value->i != 0);
 	} else {

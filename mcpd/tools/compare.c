@@ -62,8 +62,7 @@ compare_setup(struct conf *conf, struct tool *tool)
 	    ->optional = true;
 }
 
-/* An entry about one site is about that site's series, unless told otherwise.
- */
+/* An entry about one site means that site's series, unless told otherwise. */
 static void
 adopt_key(struct comparison *comparison, const char *name)
 {

@@ -13,8 +13,7 @@ misconfigured(struct call *call, const struct dataset *set, const char *why)
 	    statement->owner, why);
 	return fail(&call->failure, FAIL_SERVER,
 	    "The %s is set up wrongly on the server, which no argument can "
-	    "mend; "
-	    "tell the operator, whose log has the detail.",
+	    "mend; tell the operator, whose log has the detail.",
 	    statement->owner);
 }
 

@@ -17,8 +17,7 @@ struct dataset_reader {
 	size_t required;
 	bool present[DATASET_COLUMNS_MAX]; /* set before the first row */
 
-	/* Cells are in the order of columns.  Returns what is wrong, or NULL.
-	 */
+	/* Takes cells in the columns' order; gives what is wrong, or NULL. */
 	const char *(*row)(void *arg, const struct span *cells);
 	void *arg;
 };

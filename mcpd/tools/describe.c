@@ -240,8 +240,7 @@ write_database(
 	return write_tables(request, catalog, sheet);
 }
 
-/* Each gets an equal part of what is left, and one that fails spoils no other.
- */
+/* Each gets an equal part of what is left.  One that fails spoils no other. */
 static int
 write_databases(struct request *request, struct sheet *sheet)
 {

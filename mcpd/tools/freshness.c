@@ -54,8 +54,7 @@ parse_moment(const struct reading *reading, struct span text, int64_t *utc)
 	return true;
 }
 
-/* A date is a whole day.  A time says that only part of its day may be there.
- */
+/* A date is a whole day.  A time says that its day may be partial. */
 static bool
 parse_bound(
     const struct reading *reading, struct span text, int32_t *day, bool *ragged)
@@ -203,7 +202,6 @@ int
 freshness_read(
     struct call *call, const struct feed *feed, struct freshness *fresh)
 {
-	static const struct binding none[] = { { NULL } };
 	struct reading reading = { call, feed,
 		{ { "fetched_at", feed->set.keys[0], "first_day", "last_day" },
 		    2, .row = take_row, .arg = &reading } };
@@ -213,7 +211,7 @@ freshness_read(
 	if (feed->clock == FEED_CLOCK_SERVER &&
 	    server_clock_read(call, feed->set.database, &reading.server) == -1)
 		return -1;
-	status = dataset_read(call, &feed->set, none, &reading.reader, NULL);
+	status = dataset_read(call, &feed->set, NULL, &reading.reader, NULL);
 	if (status == 0)
 		gather(&reading, fresh);
 	free(reading.rows);
@@ -236,8 +234,7 @@ feed_key_covers(const struct feed_key *key, int32_t day)
 	    (key->ragged_start && day == key->stretches[0].first))
 		return false;
 
-	/* Until a source counts as silent, to bring nothing is to bring zero.
-	 */
+	/* Until a source counts as silent, a day without rows is zero. */
 	if (day > last_day(key))
 		return key->fetched && !key->silent;
 	if (day == last_day(key) && key->silent && key->ragged_end)
@@ -318,14 +315,20 @@ write_days(struct buf *out, const struct feed_key *key)
 		jw_int(out, "days_missing", last - first + 1 - days);
 }
 
+static const char *
+state_of(const struct feed_key *key)
+{
+	if (key->stale)
+		return "stale";
+	if (key->silent)
+		return "silent";
+	return key->age < -CLOCK_SLACK ? "unknown" : "ok";
+}
+
 static void
 write_key(struct buf *out, const struct feed_key *key)
 {
-	jw_string(out, "state",
-	    key->stale			? "stale" :
-		key->silent		? "silent" :
-		key->age < -CLOCK_SLACK ? "unknown" :
-					  "ok");
+	jw_string(out, "state", state_of(key));
 	if (key->fetched)
 		jw_int(out, "fetched_minutes_ago", key->age / 60);
 	write_days(out, key);

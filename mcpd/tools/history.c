@@ -17,8 +17,7 @@ struct history {
 	size_t count;
 	int32_t from;
 	int32_t to;
-	const struct journal_day
-	    *changes; /* from "from"; NULL without a journal */
+	const struct journal_day *changes; /* for those days, or NULL */
 };
 
 static const char description[] =
@@ -117,8 +116,8 @@ warn_of_partial_keys(struct history *history, const struct track *track)
 		if (days > 0 && days <= track->to - history->from)
 			warnings_add(&inquiry->warnings,
 			    "The %s covers only some of these days, so the "
-			    "daily "
-			    "totals are not alike; look at each %s by itself.",
+			    "daily totals are not alike; look at each %s by "
+			    "itself.",
 			    feed_key_title(&inquiry->call->arena,
 				track->series->feed, key),
 			    track->series->feed->set.keys[0]);
@@ -134,8 +133,7 @@ warn_of_idle_days(struct history *history, const struct track *track)
 	    track_was_idle(track, history->from, first))
 		warnings_add(&history->inquiry.warnings,
 		    "Series %s has counted nothing up to %s, so those zeros "
-		    "may "
-		    "mean that nobody was counting.",
+		    "may mean that nobody was counting.",
 		    track->series->set.name, date_text(first - 1).s);
 }
 

@@ -87,9 +87,11 @@ run_search(struct search *search)
 {
 	struct call *call = search->call;
 	const struct dataset *journal = journal_of(call);
-	const struct binding bindings[] = { { "from",
-						day_value(call, search->from) },
-		{ "to", day_value(call, search->to) }, { NULL } };
+	const struct binding bindings[] = {
+		{ "from", day_value(call, search->from) },
+		{ "to", day_value(call, search->to) },
+		{ NULL },
+	};
 	struct dataset_reader reader = { { "id", "day", "title" }, 4,
 		.row = take_row, .arg = search };
 

@@ -32,8 +32,7 @@ int journal_find(
 struct journal_day *journal_days(
     struct call *, int32_t from, int32_t to, const struct value *key);
 
-/* As "#id [key] title".  A day is an array of the first few, and a count of the
- * rest. */
+/* As "#id [key] title".  A day is its first few, and a count of the rest. */
 void journal_entry_write(
     struct buf *, const char *key, const struct journal_entry *);
 void journal_day_write(

@@ -9,8 +9,7 @@
 #include "lib/jsonw.h"
 #include "tools/answer.h"
 
-/* What an object that is cut keeps back for saying so, besides other warnings.
- */
+/* What a cut object keeps back for saying so, besides other warnings. */
 #define NOTICE_ROOM 200
 
 #define CURSOR_FRAME sizeof(",\"next_cursor\":\"\"")
@@ -161,8 +160,7 @@ write_object(
 	answer->shown = m.shown + (section != NULL && section->one);
 }
 
-/* The table takes such a row as JSON, or it would cut a child as it does text.
- */
+/* The table takes such a row as JSON, or would cut a child as it does text. */
 static bool
 write_parent_row(struct members *m, struct table *table)
 {

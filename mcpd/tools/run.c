@@ -139,6 +139,17 @@ run_fill(struct call *call, const struct statement *st,
 	return 0;
 }
 
+int
+run_fill_whole(struct call *call, const struct statement *st,
+    const struct binding *bindings, struct bound_sql *bound)
+{
+	statement_add_label(&bound->sql, st);
+	if (run_fill(call, st, bindings, span_of(st->sql), bound) == -1)
+		return -1;
+	buf_add_span(&bound->sql, span_of(st->tail));
+	return 0;
+}
+
 struct conn *
 run_connect(struct call *call, const struct statement *st)
 {
@@ -251,13 +262,8 @@ run_statement(struct call *call, const struct statement *st,
 				push_value(&bound,
 				    value_of(call, &st->parts[i], bindings));
 		rows = execute(call, st, st->fixed, &bound, conn);
-	} else {
-		statement_add_label(&bound.sql, st);
-		if (run_fill(call, st, bindings, span_of(st->sql), &bound) ==
-		    0) {
-			buf_add_span(&bound.sql, span_of(st->tail));
-			rows = run_bound(call, st, &bound, conn);
-		}
+	} else if (run_fill_whole(call, st, bindings, &bound) == 0) {
+		rows = run_bound(call, st, &bound, conn);
 	}
 	bound_free(&bound);
 	return rows;

@@ -36,6 +36,8 @@ struct rows *run_statement(struct call *, const struct statement *,
  */
 int run_fill(struct call *, const struct statement *, const struct binding *,
     struct span stretch, struct bound_sql *) MUST_CHECK;
+int run_fill_whole(struct call *, const struct statement *,
+    const struct binding *, struct bound_sql *) MUST_CHECK;
 struct rows *run_bound(struct call *, const struct statement *,
     struct bound_sql *, struct conn **conn);
 

@@ -170,8 +170,7 @@ track_open(struct inquiry *inquiry, struct track *track)
 	if (fresh == NULL || choose_feeders(call, track, fresh) == -1)
 		return -1;
 
-	/* A total waits for every key that is alive, and for none that is not.
-	 */
+	/* A total waits for every key that is alive, and for no other. */
 	for (size_t i = 0; i < track->count; i++) {
 		const struct feed_key *key = &track->feeders[i];
 		const char *problem = feed_key_problem(&call->arena, feed, key);
@@ -283,8 +282,8 @@ warn_of_empty_key(struct inquiry *inquiry, struct track *track)
 		    &track->keys[i] != checked)
 			warnings_add(&inquiry->warnings,
 			    "Series %s has no row at all for that %s in these "
-			    "days; "
-			    "check its spelling before you report a zero.",
+			    "days; check its spelling before you report a "
+			    "zero.",
 			    series->set.name, series->set.keys[i]);
 }
 

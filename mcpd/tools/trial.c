@@ -64,11 +64,7 @@ fill(const struct statement *st, struct page *page, struct bound_sql *bound)
 			page->after[i] = INT_VALUE(0);
 		return page_fill(page, NULL, NULL, bound);
 	}
-	statement_add_label(&bound->sql, st);
-	if (run_fill(NULL, st, NULL, span_of(st->sql), bound) == -1)
-		return -1;
-	buf_add_span(&bound->sql, span_of(st->tail));
-	return 0;
+	return run_fill_whole(NULL, st, NULL, bound);
 }
 
 int

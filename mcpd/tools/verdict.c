@@ -64,8 +64,7 @@ lacks_a_key(const struct trial *trial)
 		if (covered > 0 && covered < 2 * days)
 			return arena_printf(trial->arena,
 			    "The total is not of the same things throughout: "
-			    "%s "
-			    "covers %d of the %d days. Compare each %s by "
+			    "%s covers %d of the %d days. Compare each %s by "
 			    "itself.",
 			    feed_key_title(
 				trial->arena, trial->series->feed, key),
@@ -255,12 +254,10 @@ verdict_reach(
 	int32_t known =
 	    known_run(track, date, -1, known_run(track, date, 1, days));
 
-	/* Clipped windows keep to whole weeks, so as to hold the same weekdays.
-	 */
+	/* Clipped windows keep to whole weeks, to hold the same weekdays. */
 	if (known < days && known >= VERDICT_DAYS_MIN)
 		known -= known % WEEK;
 
-	/* Too short a run is tried at the least length, to be told what it
-	 * lacks. */
+	/* Too short a run is tried at the least length, to learn why. */
 	return verdict_over(arena, track, date, MAXIMUM(known, least));
 }
