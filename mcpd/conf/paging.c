@@ -63,12 +63,9 @@ is_select_option(struct sql_token token)
 {
 	static const char *const options[] = { "ALL", "DISTINCT", "DISTINCTROW",
 		"HIGH_PRIORITY", "STRAIGHT_JOIN", "SQL_SMALL_RESULT",
-		"SQL_BIG_RESULT", "SQL_BUFFER_RESULT", "SQL_NO_CACHE" };
+		"SQL_BIG_RESULT", "SQL_BUFFER_RESULT", "SQL_NO_CACHE", NULL };
 
-	for (size_t i = 0; i < NITEMS(options); i++)
-		if (sql_is_keyword(token, options[i]))
-			return true;
-	return token.kind == SQL_LIVE_COMMENT;
+	return token.kind == SQL_LIVE_COMMENT || sql_is_one_of(token, options);
 }
 
 static struct selected

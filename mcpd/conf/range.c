@@ -5,7 +5,7 @@
  * loses no row and can use an index, and the second is exact.
  */
 #include "conf/range.h"
-#include "sql/lex.h"
+#include "sql/outline.h"
 
 struct scan {
 	const struct tool *tool;
@@ -13,15 +13,6 @@ struct scan {
 	struct span column;
 	bool has_id;
 };
-
-static bool
-is_any(struct sql_token token, const char *const *keywords)
-{
-	for (; *keywords != NULL; keywords++)
-		if (sql_is_keyword(token, *keywords))
-			return true;
-	return false;
-}
 
 static bool
 take_symbol(struct scan *s, char symbol)
@@ -75,7 +66,7 @@ at_end(const struct scan *s)
 
 	return next.kind == SQL_END || sql_is_symbol(next, ')') ||
 	    sql_is_symbol(next, ',') || sql_is_symbol(next, ';') ||
-	    is_any(next, ends);
+	    sql_is_one_of(next, ends);
 }
 
 /* Takes a whole condition that is a range of ids, and adds its exact form. */
@@ -131,7 +122,7 @@ range_rewrite(struct arena *arena, const struct tool *tool, const char *sql)
 	    token.kind != SQL_BROKEN) {
 		struct scan scan = { tool, lexer };
 
-		if (!sql_is_symbol(token, '(') && !is_any(token, starts))
+		if (!sql_is_symbol(token, '(') && !sql_is_one_of(token, starts))
 			continue;
 		buf_add_span(&out, span_between(sql, lexer.rest.p));
 		if (rewrite(&scan, &out))

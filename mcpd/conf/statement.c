@@ -235,17 +235,16 @@ static enum statement_effect
 effect_of(const struct outline *outline)
 {
 	static const char *const reads[] = { "SELECT", "TABLE", "VALUES",
-		"SHOW" };
-	static const char *const alters[] = { "UPDATE", "DELETE", "REPLACE" };
+		"SHOW", NULL };
+	static const char *const alters[] = { "UPDATE", "DELETE", "REPLACE",
+		NULL };
 
 	if (sql_is_keyword(outline->verb, "INSERT"))
 		return outline->upsert ? EFFECT_ALTERS : EFFECT_ADDS;
-	for (size_t i = 0; i < NITEMS(alters); i++)
-		if (sql_is_keyword(outline->verb, alters[i]))
-			return EFFECT_ALTERS;
-	for (size_t i = 0; i < NITEMS(reads); i++)
-		if (sql_is_keyword(outline->verb, reads[i]) && !outline->into)
-			return EFFECT_READS;
+	if (sql_is_one_of(outline->verb, alters))
+		return EFFECT_ALTERS;
+	if (sql_is_one_of(outline->verb, reads) && !outline->into)
+		return EFFECT_READS;
 	return EFFECT_OTHER;
 }
 

@@ -1,7 +1,7 @@
 #include "sql/outline.h"
 
-static bool
-is_one_of(struct sql_token token, const char *const *words)
+bool
+sql_is_one_of(struct sql_token token, const char *const *words)
 {
 	for (; *words != NULL; words++)
 		if (sql_is_keyword(token, *words))
@@ -10,7 +10,7 @@ is_one_of(struct sql_token token, const char *const *words)
 }
 
 #define IS_ONE_OF(token, ...) \
-	is_one_of(token, (const char *const[]){ __VA_ARGS__, NULL })
+	sql_is_one_of(token, (const char *const[]){ __VA_ARGS__, NULL })
 
 static void
 note_anywhere(struct outline *o, struct sql_token last, struct sql_token token)
