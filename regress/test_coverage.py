@@ -52,6 +52,8 @@ PROVEN = [
     "(SELECT 1 FROM m WHERE :s(k)) UNION SELECT 1 FROM c WHERE :s(id)",
     "SELECT 1 FROM m, JSON_TABLE(j, '$' COLUMNS (c INT PATH '$')) t"
     " WHERE :s(m.k) WINDOW w AS (ORDER BY a)",
+    "SELECT 1 FROM m JOIN o USING (a, `b`) WHERE :s(k)",
+    "SELECT 1 FROM m WHERE start < end AND :s(k) FETCH FIRST 3 ROWS ONLY",
     "UPDATE m SET a = 1, b = 2 WHERE :s(k)",
     "UPDATE o JOIN m ON :s(m.k) SET a = 1",
     "DELETE FROM m WHERE :s(k) AND a = 1",
@@ -97,6 +99,8 @@ OPEN = [
     "SELECT 1 FROM o RIGHT JOIN m ON :s(m.k)",
     "SELECT 1 FROM o LEFT JOIN m ON a LEFT JOIN p ON :s(m.k)",
     "SELECT 1 FROM o LEFT JOIN m USING (k) WHERE :s(k)",
+    "SELECT 1 FROM o LEFT JOIN m USING (a, `K`) JOIN p USING (b) WHERE :s(k)",
+    "SELECT 1 FROM o NATURAL LEFT JOIN m WHERE :s(k)",
     "SELECT (SELECT 1 FROM m, o JOIN p ON :s(m.k)) FROM m WHERE :s(k)",
     "SELECT (SELECT 1 FROM m) FROM m WHERE :s(k)",
     "SELECT 1 FROM m WHERE :s(k) ORDER BY (SELECT MAX(a) FROM m)",
@@ -171,6 +175,8 @@ def test_the_error_has_the_line_and_the_fix(check):
     errors = check(declared("SELECT 1 FROM m AS later"))
     assert f"mcpd.conf:{errors}".startswith(line_of(check.daemon, "AS later"))
     assert "add AND :s(later.k)" in errors
+    assert "give the WITH another name" in check(
+        declared("WITH m AS (SELECT 1) SELECT 1 FROM m"))
 
 
 def test_every_cover_of_a_table_needs_its_predicate(check):

@@ -3,7 +3,7 @@
 import pytest
 
 from declare import tool, wait_for_log
-from harness import wait_for
+from harness import FLAVOR, wait_for
 
 BIG = 2**63 + 1  # a double cannot tell it from its neighbours
 PEOPLE = ["ann", "bob", "many", "none", "flood"]
@@ -170,6 +170,16 @@ def view_daemon(db, mcpd):
         + listing("covered", "s") + "".join(
             tool(view, f'sql "SELECT k FROM {view}"', allow="staff boss")
             for view in [*LEAKING, "harmless"]), ""), db.files)
+
+
+def test_a_derived_tables_columns_are_no_call(db, mcpd):
+    listed = {"mysql": " (k)", "mariadb": ""}[FLAVOR]
+    db.sql("CREATE TABLE t (k INT);"
+           f"CREATE VIEW v AS SELECT k FROM (SELECT 7 AS k) d{listed};"
+           f"GRANT SHOW VIEW ON v TO {db.reader}@localhost")
+    daemon = mcpd(db.conf(DOORS + scope("s", "SELECT 1", "t.k")
+                          + tool("v", 'sql "SELECT k FROM v"'), ""), db.files)
+    assert keys(daemon, "v") == ["7"]
 
 
 def test_a_view_is_no_way_round(db, mcpd):

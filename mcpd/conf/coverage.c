@@ -1,5 +1,4 @@
-/* The proof that configured SQL keeps to the scopes of the roles that run it.
- */
+/* The proof that configured SQL keeps to the scopes of those who run it. */
 #include <string.h>
 #include <strings.h>
 
@@ -55,9 +54,10 @@ check_cover(struct conf *conf, const struct statement *statement,
 		    "%s reads %s without scope \"%s\", for a role that is not "
 		    "exempt; add AND :%s(%s.%s) to the WHERE of that table's "
 		    "own SELECT or to the ON that joins it, outside any OR, "
-		    "NOT or CASE",
+		    "NOT or CASE%s",
 		    statement->owner, read->table, scope->name, scope->name,
-		    read->alias, cover->column);
+		    read->alias, cover->column,
+		    read->shadowed ? "; or give the WITH another name" : "");
 }
 
 static void

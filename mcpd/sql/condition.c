@@ -8,15 +8,18 @@ static bool
 is_conjunction(const struct tokens *t, struct stretch s)
 {
 	size_t cases = 0;
+	bool had_case = false;
 
 	for (; s.at < s.end; tokens_skip(t, &s)) {
 		struct sql_token next = tokens_peek(t, s, 1);
 
+		had_case |= cases > 0;
 		if (tokens_at(t, s, "CASE"))
 			cases++;
 		else if (cases > 0)
 			cases -= tokens_at(t, s, "END");
-		else if (tokens_at(t, s, "OR XOR END " SQL_QUERY_WORDS) ||
+		else if (tokens_at(t, s, "OR XOR " SQL_QUERY_WORDS) ||
+		    (had_case && tokens_at(t, s, "END")) ||
 		    tokens_at_symbol(t, s, ',') ||
 		    (tokens_at_symbol(t, s, '|') && sql_is_symbol(next, '|')) ||
 		    (tokens_at_symbol(t, s, ':') && sql_is_symbol(next, '=')))

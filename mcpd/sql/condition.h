@@ -4,8 +4,7 @@
 
 #include "sql/tokens.h"
 
-/* Hands over those that AND joins, at any depth of parentheses; none in doubt.
- */
+/* Hands over those that AND joins, even in parentheses; none in doubt. */
 void condition_each_term(const struct tokens *, struct stretch,
     void (*each)(struct stretch, const void *arg), const void *arg);
 

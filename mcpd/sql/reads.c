@@ -7,6 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "lib/utf8.h"
 #include "sql/condition.h"
 #include "sql/reads.h"
 
@@ -15,7 +16,7 @@
 #define JOIN_WORDS "JOIN STRAIGHT_JOIN INNER CROSS LEFT RIGHT NATURAL"
 
 /* Both servers reserve these, so none can be a name within a condition. */
-#define CLAUSE_WORDS "WHERE GROUP HAVING ORDER LIMIT LOCK INTO " SET_WORDS
+#define CLAUSE_WORDS "WHERE GROUP HAVING ORDER LIMIT FETCH LOCK INTO " SET_WORDS
 
 /* A table of one block.  Subqueries' tables are not on its list. */
 struct source {
@@ -29,9 +30,15 @@ struct range {
 	struct source *stop;
 };
 
+/* A name that a join makes one column of both its sides. */
+struct merged {
+	struct merged *next;
+	const char *column; /* NULL for any, as by NATURAL */
+};
+
 struct block {
 	struct source *last;
-	bool merges_columns; /* by USING or NATURAL */
+	struct merged *merged;
 };
 
 struct walk {
@@ -133,6 +140,32 @@ may_mean(const struct table_read *read, const char *const *path, size_t count)
 	return count == 1 || strcmp(read->alias, path[count - 2]) == 0;
 }
 
+static bool
+is_ascii(const char *name)
+{
+	return utf8_length(span_of(name)) == strlen(name);
+}
+
+static void
+note_merged(struct walk *w, struct block *block, const char *column)
+{
+	struct merged *merged = ARENA_NEW(w->arena, struct merged);
+
+	*merged = (struct merged){ block->merged, column };
+	block->merged = merged;
+}
+
+/* The servers fold more than ASCII, so any other name may be the same. */
+static bool
+is_merged(const struct block *block, const char *column)
+{
+	for (const struct merged *m = block->merged; m != NULL; m = m->next)
+		if (m->column == NULL || strcasecmp(m->column, column) == 0 ||
+		    !is_ascii(m->column) || !is_ascii(column))
+			return true;
+	return false;
+}
+
 /* What a condition's terms hold for. */
 struct target {
 	struct walk *walk;
@@ -159,7 +192,7 @@ note_filter(struct stretch s, const void *arg)
 	inside = tokens_skip(w->tokens, &s);
 	count = take_path(w, &inside, path);
 	if (count == 0 || inside.at != inside.end || s.at != s.end ||
-	    (count == 1 && target->block->merges_columns))
+	    (count == 1 && is_merged(target->block, path[0])))
 		return;
 	filter.column = path[count - 1];
 	for (struct source *source = target->range.last;
@@ -288,7 +321,8 @@ walk_join(struct walk *w, struct stretch *s, struct block *block,
 	struct target target = { .walk = w, .block = block };
 	bool left, right;
 
-	block->merges_columns |= tokens_accept(t, s, "NATURAL");
+	if (tokens_accept(t, s, "NATURAL"))
+		note_merged(w, block, NULL);
 	left = tokens_accept(t, s, "LEFT");
 	right = tokens_accept(t, s, "RIGHT");
 	tokens_accept(t, s, "INNER CROSS OUTER");
@@ -296,8 +330,11 @@ walk_join(struct walk *w, struct stretch *s, struct block *block,
 		lose(w, s);
 	walk_table(w, s, block);
 	if (tokens_accept(t, s, "USING")) {
-		block->merges_columns = true;
-		step(w, s);
+		struct stretch names = tokens_skip(t, s);
+
+		do
+			note_merged(w, block, tokens_name(t, &names, w->arena));
+		while (tokens_accept_symbol(t, &names, ','));
 	} else if (!at_clause(w, *s) && tokens_accept(t, s, "ON")) {
 		/* An outer join keeps one side's rows whatever ON says. */
 		target.range.last = right ? middle : block->last;
@@ -409,7 +446,8 @@ note_shadow(struct walk *w, const char *name)
 
 /*
  * Finds "name [(columns)] AS (", and calls.  A server prints a view with each
- * stored function's name quoted, and no other's.
+ * stored function's name quoted, and no other's.  In "(...) `d` (columns)" the
+ * name is a derived table's.
  */
 static void
 note_names(struct walk *w)
@@ -427,7 +465,8 @@ note_names(struct walk *w)
 			tokens_skip(t, &s);
 		if (tokens_accept(t, &s, "AS") && tokens_at_symbol(t, s, '('))
 			note_shadow(w, name);
-		else if (called && t->list[i].kind == SQL_QUOTED_NAME)
+		else if (called && t->list[i].kind == SQL_QUOTED_NAME &&
+		    (i == 0 || !sql_is_symbol(t->list[i - 1], ')')))
 			w->reads.function = name;
 	}
 }

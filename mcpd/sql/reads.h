@@ -33,8 +33,7 @@ struct table_read {
 	bool hinted;   /* with the indexes to use */
 	bool shadowed; /* a WITH somewhere gives this name */
 
-	/* One whose column is unqualified is on every table that it may mean.
-	 */
+	/* One with a bare column is on every table that it may mean. */
 	struct filter *filters;
 };
 
