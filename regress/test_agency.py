@@ -201,6 +201,13 @@ def test_attendance_against_merchandise_is_one_call_or_two(mio):
     assert mio.rows(example) == expected
 
 
+def test_an_exclusion_holds_for_both_of_a_members_names(mio):
+    everyone, rest = (
+        {row[0] for row in mio.call("member_sales", **LAST_MONTH, **q)["rows"]}
+        for q in ({}, {"member": "-Sakurai"}))
+    assert rest == everyone - {9}
+
+
 def test_member_sales(mio):
     (row,) = records(mio.call("member_sales", member="Sakurai", **LAST_MONTH))
     sales = [s for s in TABLES["sales"] if within(s["sold_on"], LAST_MONTH)]
