@@ -258,7 +258,10 @@ class Discord(Guild):
         return self.offend(rest)
 
     def member(self, id):
+        until = self.timeouts.get(id)
         return {"user": user(id), "nick": self.nicks.get(id),
+                "communication_disabled_until":
+                    until and until.isoformat() + "+00:00",
                 "roles": [str(role) for role in self.members[id]]}
 
     def route_channel(self, id, rest, query):

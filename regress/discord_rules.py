@@ -4,6 +4,8 @@ A guild here is a dict of the API's own objects.  Nothing is shared with the
 SQL view or the C code that this judges.
 """
 
+from datetime import datetime, timedelta
+
 ADMINISTRATOR = 1 << 3
 VIEW_CHANNEL = 1 << 10
 READ_MESSAGE_HISTORY = 1 << 16
@@ -37,6 +39,7 @@ class Guild:
         self.members = {owner: []}
         self.channels = {}
         self.thread_members = {}
+        self.timeouts = {}
 
     def add_channel(self, id, type=TEXT, overwrites=(), parent=None, **more):
         channel = {"id": str(id), "type": type, "name": f"channel-{id}",
@@ -63,6 +66,8 @@ class Guild:
                 bits &= ~int(entry["deny"])
             for entry in found:
                 bits |= int(entry["allow"])
+        if user in self.timeouts and self.timeouts[user] > datetime.utcnow():
+            return bits & READ
         return bits
 
     def may_see(self, user, id):
@@ -116,4 +121,7 @@ def random_guild(rng, guild, users=12, channels=25):
                 thread = guild.add_channel(next(ids), kind, parent=parent)
                 guild.thread_members[thread] = rng.sample(
                     sorted(guild.members), rng.randint(0, 5))
+    for user in rng.sample(sorted(guild.members), 4):
+        guild.timeouts[user] = datetime.utcnow() + timedelta(
+            hours=rng.choice([-1, 1]))
     return guild

@@ -56,6 +56,15 @@ def test_random_guilds_keep_their_permissions(copy, discord, seed):
         id for channel in readable for id in discord.messages.get(channel, ())}
 
 
+def test_a_timeout_takes_all_but_reading(small, discord):
+    discord.roles[ROLE] = MANAGE_THREADS
+    discord.thread_members[SECRET] = []
+    for hours, private in (1, set()), (-1, {SECRET}):
+        discord.timeouts[USER] = datetime.utcnow() + timedelta(hours=hours)
+        small.run()
+        assert small.visible(USER) == {OPEN, CLOSED, SIDE} | private
+
+
 def test_names_and_overwrites(copy, discord):
     discord.roles[ROLE] = 1 << 70 | READ
     discord.members[USER] = [ROLE]

@@ -28,7 +28,8 @@ def store(db, guild):
            "VALUES (%s, '', %s, UTC_TIMESTAMP())", (guild.id, guild.owner))
     insert(db, "discord_roles",
            ((id, "", bits) for id, bits in guild.roles.items()))
-    insert(db, "discord_users", ((id, "", "", 0, 1) for id in guild.members))
+    insert(db, "discord_users", (
+        (id, "", "", 0, 1, guild.timeouts.get(id)) for id in guild.members))
     insert(db, "discord_user_roles", (
         (id, role) for id, roles in guild.members.items() for role in roles))
     insert(db, "channels (id, kind, parent_id, name, overwrites)", (

@@ -6,6 +6,7 @@
 #include "lib/log.h"
 
 #define MEMBERS_PAGE 1000
+#define TIMEOUT_FIELD "communication_disabled_until"
 
 struct person *
 person_read(struct arena *arena, struct reply *reply, json_t *json)
@@ -31,6 +32,8 @@ add_member(struct guild *guild, struct reply *reply, json_t *json)
 
 	if (field_given(json, "nick"))
 		user->name = field_copy(reply, json, "nick", &guild->arena);
+	if (field_given(json, TIMEOUT_FIELD))
+		user->timeout = field_time(reply, json, TIMEOUT_FIELD);
 	json_array_foreach(roles, i, role)
 		ids_add(
 		    &user->roles, &guild->arena, field_id(reply, role, NULL));

@@ -29,6 +29,7 @@ struct person {
 	const char *username;
 	const char *name;
 	bool bot;
+	int64_t timeout; /* when it ends, or 0 */
 	struct id *roles;
 };
 

@@ -130,8 +130,8 @@ store_open(const struct config *config)
 	run(conn, "SET SESSION wait_timeout = 3600");
 	/* The server may take a moment to notice that a run was killed. */
 	if (ask(conn,
-		"SELECT GET_LOCK(LEFT(CONCAT('mcpd-discord ', DATABASE()), "
-		"64), 1)",
+		"SELECT GET_LOCK("
+		"LEFT(CONCAT('mcpd-discord ', DATABASE()), 64), 1)",
 		ALONE) == 0) {
 		conn_close(conn);
 		return NULL;
@@ -193,13 +193,17 @@ put_members(struct conn *conn, const struct person *user)
 	run(conn, "DELETE FROM discord_user_roles");
 	for (; user != NULL; user = user->next) {
 		change(conn,
-		    "INSERT INTO discord_users (id, username, name, bot, "
-		    "in_guild)"
-		    " VALUES (?, ?, ?, ?, TRUE) ON DUPLICATE KEY UPDATE"
+		    "INSERT INTO discord_users"
+		    " (id, username, name, bot, in_guild, timeout_until)"
+		    " VALUES (?, ?, ?, ?, TRUE, ?) ON DUPLICATE KEY UPDATE"
 		    " username = VALUES(username), name = VALUES(name),"
-		    " bot = VALUES(bot), in_guild = TRUE",
+		    " bot = VALUES(bot), in_guild = TRUE,"
+		    " timeout_until = VALUES(timeout_until)",
 		    WITH(UINT_VALUE(user->id), name_value(user->username),
-			name_value(user->name), INT_VALUE(user->bot)));
+			name_value(user->name), INT_VALUE(user->bot),
+			user->timeout != 0 ?
+			    text_value(time_text(user->timeout).s) :
+			    NULL_VALUE));
 		for (const struct id *r = user->roles; r != NULL; r = r->next)
 			change(conn,
 			    "INSERT INTO discord_user_roles (user_id, role_id)"
@@ -260,8 +264,8 @@ store_guild(struct conn *conn, const struct guild *guild, int64_t time)
 	change(conn,
 	    "INSERT INTO discord_guild (id, name, owner_id, permissions_at)"
 	    " VALUES (?, ?, ?, ?) ON DUPLICATE KEY UPDATE name = VALUES(name),"
-	    " owner_id = VALUES(owner_id), permissions_at = "
-	    "VALUES(permissions_at)",
+	    " owner_id = VALUES(owner_id),"
+	    " permissions_at = VALUES(permissions_at)",
 	    WITH(UINT_VALUE(guild->id), name_value(guild->name),
 		UINT_VALUE(guild->owner), text_value(time_text(time).s)));
 	put_roles(conn, guild->roles);
@@ -316,8 +320,8 @@ bool
 store_has_after(struct conn *conn, uint64_t channel, uint64_t after)
 {
 	return ask(conn,
-		   "SELECT 1 FROM messages WHERE channel_id = ? AND id > ? "
-		   "LIMIT 1",
+		   "SELECT 1 FROM messages "
+		   "WHERE channel_id = ? AND id > ? LIMIT 1",
 		   WITH(UINT_VALUE(channel), UINT_VALUE(after))) != 0;
 }
 
@@ -333,9 +337,9 @@ put_message(struct conn *conn, uint64_t channel, const struct message *message)
 	    WITH(UINT_VALUE(author->id), name_value(author->username),
 		name_value(author->name), INT_VALUE(author->bot)));
 	change(conn,
-	    "INSERT INTO messages (id, channel_id, author_id, sent_at, "
-	    "edited_at,"
-	    " reply_to, body, attached) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+	    "INSERT INTO messages (id, channel_id, author_id, sent_at,"
+	    " edited_at, reply_to, body, attached)"
+	    " VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
 	    " ON DUPLICATE KEY UPDATE edited_at = VALUES(edited_at),"
 	    " body = VALUES(body), attached = VALUES(attached)",
 	    WITH(UINT_VALUE(message->id), UINT_VALUE(channel),
@@ -363,8 +367,8 @@ store_page(struct conn *conn, const struct page *page, uint64_t settled)
 	for (const struct message *m = page->messages; m != NULL; m = m->next)
 		put_message(conn, page->channel, m);
 	change(conn,
-	    "INSERT INTO discord_progress (channel_id, settled_id) VALUES (?, "
-	    "?)"
+	    "INSERT INTO discord_progress (channel_id, settled_id)"
+	    " VALUES (?, ?)"
 	    " ON DUPLICATE KEY UPDATE settled_id = VALUES(settled_id)",
 	    WITH(UINT_VALUE(page->channel), UINT_VALUE(settled)));
 	run(conn, "COMMIT");

@@ -29,7 +29,8 @@ CREATE TABLE discord_users (
   username VARCHAR(200) NOT NULL COMMENT 'Their handle',
   name VARCHAR(200) NOT NULL COMMENT 'What Discord shows: nickname, or else display name or handle',
   bot BOOLEAN NOT NULL DEFAULT FALSE COMMENT '1 for a bot or a webhook',
-  in_guild BOOLEAN NOT NULL DEFAULT FALSE COMMENT '0 for a webhook, or someone who has left'
+  in_guild BOOLEAN NOT NULL DEFAULT FALSE COMMENT '0 for a webhook, or someone who has left',
+  timeout_until DATETIME COMMENT 'UTC; until then they may only read'
 ) CHARACTER SET utf8mb4 COLLATE utf8mb4_unicode_520_ci
   COMMENT 'The members of the guild, and every author of a message';
 
@@ -91,7 +92,8 @@ CREATE TABLE discord_progress (
 
 -- Discord's rules, in its order: the owner and administrators see all;
 -- otherwise the user's roles, then the overwrite for @everyone, those for their
--- roles, and their own.  A thread follows its parent.
+-- roles, and their own.  A timeout leaves only viewing and history.  A thread
+-- follows its parent.
 --
 -- The view groups nothing at its top level, so a condition on user_id reaches
 -- the tables and only that user's permissions are worked out.
@@ -135,6 +137,7 @@ WHERE g.permissions_at BETWEEN UTC_TIMESTAMP() - INTERVAL g.max_age_minutes MINU
           | BIT_OR(IF(held.role_id IS NOT NULL, o.allow, 0)))
           & ~BIT_OR(IF(o.type = 1 AND o.id = u.id, o.deny, 0))
           | BIT_OR(IF(o.type = 1 AND o.id = u.id, o.allow, 0)))
+        & IF(u.timeout_until > UTC_TIMESTAMP(), 1 << 10 | 1 << 16, ~0)
       FROM JSON_TABLE(source.overwrites, '$[*]' COLUMNS (
         raw_type JSON PATH '$.type',
         raw_id JSON PATH '$.id',
