@@ -60,19 +60,20 @@ static const struct keyword scope_keywords[] = {
 	{ "sql", "sql \"SELECT key FROM ... WHERE ... = :caller\"", read_sql,
 	    KEYWORD_ONCE | KEYWORD_REQUIRED },
 	{ "covers", "covers TABLE.COLUMN ...", read_covers, KEYWORD_REQUIRED },
-	{ "exempt", "exempt ROLE ...", read_exempt }, { 0 }
+	{ "exempt", "exempt ROLE ...", read_exempt },
+	{ 0 },
 };
 
 /* It has to work as :name(column). */
 static void
 check_name(struct line *line, const char *name)
 {
-	if (strchr(name, '-') != NULL || (name[0] >= '0' && name[0] <= '9'))
+	if (!statement_is_name(name))
 		line_error(line,
 		    "scope \"%s\" cannot be named in SQL; start with a letter, "
 		    "and use only letters, digits and _",
 		    name);
-	else if (strcmp(name, "caller") == 0 || strcmp(name, "client") == 0)
+	else if (statement_is_identity(name))
 		line_error(line,
 		    ":%s is mcpd's own; give the scope another name", name);
 	else if (scope_find(line->conf, name) != NULL)
@@ -158,9 +159,11 @@ check(struct conf *conf)
 	sight_check(conf);
 }
 
-static const struct keyword keywords[] = { { "scope", "scope NAME { ... }",
-					       read_scope },
-	{ "ngram", "ngram TABLE.COLUMN [database NAME]", read_ngram }, { 0 } };
+static const struct keyword keywords[] = {
+	{ "scope", "scope NAME { ... }", read_scope },
+	{ "ngram", "ngram TABLE.COLUMN [database NAME]", read_ngram },
+	{ 0 },
+};
 
 const struct conf_module scope_module = { keywords, begin, check };
 

@@ -68,14 +68,15 @@ read_user(struct line *line, UNUSED void *conf)
 static void
 read_database(struct line *line, UNUSED void *conf)
 {
-	static const struct keyword block[] = { { "socket", "socket \"path\"",
-						    database_read_socket,
-						    KEYWORD_ONCE },
+	static const struct keyword block[] = {
+		{ "socket", "socket \"path\"", database_read_socket,
+		    KEYWORD_ONCE },
 		{ "host", "host \"name\" [port N] [ca \"file\" | no tls]",
 		    database_read_host, KEYWORD_ONCE },
 		{ "writer", "writer \"account\" [password file \"path\"]",
 		    database_read_writer, KEYWORD_ONCE | KEYWORD_REQUIRED },
-		{ 0 } };
+		{ 0 },
+	};
 	const struct host *host;
 
 	config.database = database_new(line);

@@ -18,10 +18,8 @@
 
 #define SAMPLE_ROWS 2000
 #define SAMPLE_CHARACTERS 400
-#define COMMON_HITS 4 /* in the sample: a scan soon has its rows */
-#define GRAM_ROWS_MAX                                           \
-	160 /* in the sample: beyond it a whole scan is as fast \
-	     */
+#define COMMON_HITS 4	  /* in the sample: a scan soon has its rows */
+#define GRAM_ROWS_MAX 160 /* in the sample: a whole scan is as fast */
 #define GRAMS_MAX 64
 #define PROBES_MAX 8
 

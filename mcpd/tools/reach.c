@@ -105,9 +105,8 @@ follow_definition(struct descent *d, const char *schema, const char *sql)
 		if (crossed != 0) {
 			review_add(d->review, d->where,
 			    "view %s reaches %s, which scope \"%s\" covers, "
-			    "and "
-			    "is not covered itself; add its key column to that "
-			    "scope's covers",
+			    "and is not covered itself; add its key column to "
+			    "that scope's covers",
 			    d->top, read->table,
 			    scopes_first(conf, crossed)->name);
 			return REACH_LEAKS;

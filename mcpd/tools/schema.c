@@ -63,15 +63,13 @@ run_survey(struct call *call, struct catalog *catalog,
 
 	if (conn == NULL)
 		return -1;
-
-	/* The LIMIT overrides the one that free SQL's sessions have. */
 	buf_printf(&sql,
 	    "SELECT TABLE_NAME, %s FROM information_schema.%s "
 	    "WHERE TABLE_SCHEMA = DATABASE()",
 	    survey->columns, survey->from);
 	if (tables != NULL)
 		add_wanted(&sql, catalog, tables, count);
-	buf_printf(&sql, " %s LIMIT %d", survey->tail, INT32_MAX);
+	buf_printf(&sql, " %s", survey->tail);
 	rows = conn_query(conn, buf_span(&sql));
 	buf_free(&sql);
 	if (rows == NULL)
