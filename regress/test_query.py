@@ -134,6 +134,8 @@ def test_one_kind_of_warning_does_not_hide_another(shop):
 @pytest.mark.parametrize("sql, kind, words", [
     ("SELECT FROM n", "validation-failed", "error in your SQL syntax"),
     ("SELEC 1", "validation-failed", "near 'SELEC 1'"),
+    ("```sql\nSELECT 1\n```", "validation-failed", "near '```sql"),
+    ('"SELECT 1"', "validation-failed", "error in your SQL syntax"),
     ("SELECT nope FROM n", "validation-failed", "Unknown column 'nope'"),
     ("SELECT (SELECT i FROM n)", "validation-failed", "more than 1 row"),
     ("SELECT * FROM nope", "not-found", "describe_data"),

@@ -136,8 +136,7 @@ refuse(struct failure *failure, struct sql_token first, struct sql_token last,
 
 	return fail(failure, FAIL_PERMISSION,
 	    "\"%.*s\" is not allowed. %s. Send one SELECT, WITH, SHOW, "
-	    "DESCRIBE "
-	    "or EXPLAIN without it.",
+	    "DESCRIBE or EXPLAIN without it.",
 	    SPAN_ARG(utf8_cut(text, 80)), reason);
 }
 
@@ -295,7 +294,8 @@ guard_is_misspelt(struct span sql)
 	struct sql_lexer lexer = sql_lexer(sql);
 	struct sql_token first = sql_next(&lexer);
 
-	return first.kind == SQL_WORD && !is_any(first, reads) &&
+	return first.kind != SQL_END && !sql_is_symbol(first, ';') &&
+	    !sql_is_symbol(first, '(') && !is_any(first, reads) &&
 	    !is_any(first, explains) && !is_any(first, others);
 }
 

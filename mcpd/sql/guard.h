@@ -12,8 +12,8 @@
 int guard_check(struct span *sql, struct failure *) MUST_CHECK;
 
 /*
- * Whether it starts with a word that starts no statement.  Behind a "(" it can
- * be nothing but a syntax error, and so may be sent for MySQL's own message.
+ * Whether it starts as no statement does.  Behind a "(" it can be nothing but a
+ * syntax error, and so may be sent for MySQL's own message.
  */
 bool guard_is_misspelt(struct span sql);
 
