@@ -224,16 +224,15 @@ check(struct conf *conf)
 	TAILQ_FOREACH(trust, &conf->trusts, entry) {
 		if (trust->port != 0 && !can_trust_on_port(conf, trust->port))
 			conf_error(conf, trust->where,
-			    "no listener on port %u "
-			    "trusts addresses; name the port of one that is "
-			    "not marked proxy or metrics",
+			    "no listener on port %u trusts addresses; name the "
+			    "port of one that is not marked proxy or metrics",
 			    trust->port);
 		if (trust->port == 0 && elsewhere && covers_loopback(trust))
 			conf_error(conf, trust->where,
-			    "this rule covers "
-			    "loopback, where a tunnel or proxy for %s may end; "
-			    "name a listener that only local programs use, as "
-			    "in: trust 127.0.0.1 port 8080 as %s",
+			    "this rule covers loopback, where a tunnel or "
+			    "proxy for %s may end; name a listener that only "
+			    "local programs use, as in: trust 127.0.0.1 port "
+			    "8080 as %s",
 			    conf->url_host, trust->role->name);
 	}
 }

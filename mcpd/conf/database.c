@@ -132,8 +132,8 @@ database_read_account(
 	if (line_accept(l, "password")) {
 		if (!line_accept(l, "file"))
 			line_error(l,
-			    "the config never holds a password; put it "
-			    "in a file of mode 600, and write: password file "
+			    "the config never holds a password; put it in a "
+			    "file of mode 600, and write: password file "
 			    "\"path\"");
 		account->password = line_secret(l, SECRET_STRING,
 		    kind == ACCOUNT_WRITER ? PROC_WRITER : PROC_DB);

@@ -101,12 +101,10 @@ const char *line_person(struct line *);
 /* A database's name. */
 struct database *line_database(struct line *);
 
-/* The only database, for a statement that names none; else an error and NULL.
- */
+/* The only database, for a statement that names none; else error and NULL. */
 struct database *conf_sole_database(struct conf *, struct where);
 
-/* { words or strings }, on any number of lines, as a list that ends with NULL.
- */
+/* { words or strings }, on any lines, as a list that ends with NULL. */
 const char **line_list(struct line *, const char *what, size_t *count);
 
 /* { statements }, read by another table. */
@@ -114,8 +112,7 @@ void line_block(struct line *, const struct keyword *, void *object);
 
 const char *conf_lower(struct conf *, struct span); /* ASCII letters only */
 
-/* A text file, without BOM or CRs, through the bundle; else an error and NULL.
- */
+/* A text file from the bundle, without BOM or CRs; else an error and NULL. */
 const char *conf_text_file(struct conf *, struct where, const char *path);
 
 /* A folder's names that end so, sorted, in a list that ends with NULL. */

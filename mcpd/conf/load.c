@@ -22,8 +22,7 @@ conf_new(void)
 	return conf;
 }
 
-/* Each stage waits for the last to be clean, so that no error echoes another.
- */
+/* Each stage waits for the last to be clean, so no error echoes another. */
 struct conf *
 conf_build(struct conf *conf, const struct conf_module *const *modules,
     struct buf *errors)

@@ -87,8 +87,7 @@ read_tls(struct line *l, void *object)
 	conf->key = line_secret(l, SECRET_STRING, PROC_NET);
 }
 
-/* Clients compare the issuer byte for byte with the form that they normalise.
- */
+/* Clients compare the issuer byte for byte with their own normal form. */
 static void
 read_url(struct line *l, void *object)
 {
@@ -190,13 +189,12 @@ check(struct conf *conf)
 	TAILQ_FOREACH(listener, &conf->listeners, entry)
 		if (listener->tls && conf->certificate == NULL)
 			conf_error(conf, listener->where,
-			    "this listener has no "
-			    "certificate; add: tls certificate \"file\" "
-			    "key \"file\"");
+			    "this listener has no certificate; add: tls "
+			    "certificate \"file\" key \"file\"");
 	if (conf->state == NULL && source->default_state[0] == '\0')
 		conf_error(conf, source->top,
-		    "HOME is not set, so mcpd has "
-		    "nowhere to keep its files; add: state \"folder\"");
+		    "HOME is not set, so mcpd has nowhere to keep its files; "
+		    "add: state \"folder\"");
 	else if (conf->state == NULL)
 		set_state(conf, source->top, source->default_state);
 }

@@ -111,8 +111,7 @@ time_out(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
 	const int64_t left = job->deadline - now_us();
 	struct failure failure;
 
-	/* libevent counts from the start of the loop's turn, on a coarse clock.
-	 */
+	/* libevent counts from the start of its turn, on a coarse clock. */
 	if (left > 0 && !atomic_load(&job->abandoned)) {
 		set_timer(job, left);
 		return;
@@ -172,8 +171,7 @@ attempt(struct job *job)
 	call->rows = 0;
 	call->keys = NULL;
 	status = job->run(job);
-	/* MySQL's own time limit makes some functions end as if all was well.
-	 */
+	/* MySQL's own time limit lets some functions end as if all is well. */
 	if (!job->committing && call_abandoned(call))
 		return fail_timed_out(&call->failure, db.writer);
 	if (status == 0)

@@ -206,8 +206,7 @@ imsg_send(struct imsg_chan *chan, uint32_t type, uint64_t id, struct span body)
 		fatalx("message %u is too long to send", type);
 	if (chan->broken)
 		return;
-	/* This runs behind the callbacks that are due, and asks nothing first.
-	 */
+	/* This runs behind the callbacks that are due, without a poll. */
 	if (chan->out.len == 0)
 		event_active(chan->writable, EV_WRITE, 0);
 	buf_add(&chan->out, &header, sizeof(header));

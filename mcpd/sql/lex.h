@@ -15,8 +15,7 @@ enum sql_kind {
 	SQL_STRING,
 	SQL_NUMBER,
 	SQL_SYMBOL,	  /* one byte of anything else */
-	SQL_LIVE_COMMENT, /* a versioned comment or a hint: the server reads it
-			   */
+	SQL_LIVE_COMMENT, /* a versioned comment or a hint, which is run */
 	SQL_BROKEN	  /* an open string, name or comment, or a NUL */
 };
 

@@ -184,8 +184,7 @@ static unsigned
 count_warnings(MYSQL *mysql)
 {
 #ifdef CONNECTOR_C
-	/* It does not read the last packet, and asking would cost a round trip.
-	 */
+	/* It skips the last packet, and asking would cost a round trip. */
 	const unsigned char *count = mysql->net.read_pos + END_PACKET_WARNINGS;
 
 	return count[0] | (unsigned)count[1] << 8;

@@ -64,8 +64,7 @@ write_bits(struct buf *out, struct span cell)
 		jw_printf(out, NULL, "%llu", (unsigned long long)bits);
 }
 
-/* Writes any comma that is due, and gives the length at which the value starts.
- */
+/* Writes any comma that is due, and gives where the value starts. */
 static size_t
 begin_value(struct buf *out)
 {
