@@ -30,12 +30,12 @@ def wait_for(condition: Callable[[], Optional[T]], what: str = "",
 
 
 def free_port() -> int:
-    """A loopback port that only a listener with SO_REUSEADDR can now take.
+    """A port that only a listener with SO_REUSEADDR can now take.
 
     A closed connection holds it in TIME_WAIT, so that the kernel gives it to
     no other test meanwhile.
     """
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with socket.create_server(("", 0)) as listener:
         port: int = listener.getsockname()[1]
         with socket.create_connection(("127.0.0.1", port)):
             listener.accept()[0].close()
