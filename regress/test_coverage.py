@@ -202,6 +202,17 @@ def test_another_block_is_no_way_round(check):
         more % 'schema "app"\nquery allow staff', scope=scope)
 
 
+def test_nor_is_another_schema_with_the_same_reader(check):
+    more = 'database b {\nsocket "%s"\nreader "%s"\nquery allow staff\n}\n'
+    scope = SCOPE.replace("exempt", "database app\nexempt")
+    narrow = NARROW % ("staff", "", "see o")
+    assert "round scope" in check(more % ("/nonexistent", "r"), scope=scope)
+    assert "round the see lines of database app" in check(
+        more % ("/nonexistent", "r"), narrow, "")
+    for socket, reader in ("/nonexistent", "other"), ("/x", "r"):
+        assert check(more % (socket, reader), narrow, scope) == ""
+
+
 NARROW = 'query allow %s as "n" password file "n.pw" %s {\n%s\n}'
 KEY = 'key file "n.key"'
 

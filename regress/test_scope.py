@@ -2,6 +2,7 @@
 
 import pytest
 
+from conftest import Schema
 from declare import tool, wait_for_log
 from harness import FLAVOR, wait_for
 
@@ -217,3 +218,35 @@ def test_a_write_keeps_to_the_scope(db, mcpd):
         db.files | {"w.pw": "pw"})
     assert person(daemon, "ann").call("bump") == {"rows_changed": 1}
     assert db.sql("SELECT * FROM t ORDER BY k") == ((1, 1), (2, 0))
+
+
+@pytest.mark.parametrize("hiding", ["scope", "see"])
+def test_query_in_another_database_is_no_way_round(db, mcpd, hiding):
+    other = Schema(db.server)
+    db.sql("CREATE TABLE t (k INT)")
+    hider = (db.conf(DOORS + scope("s", "SELECT 1", f"t.k\ndatabase {db.name}"),
+                     "") if hiding == "scope" else
+             db.conf(DOORS, f'query allow staff as "{db.name}_n"'
+                     ' password file "reader.pw" {\nsee t\n}'))
+    daemon = mcpd(hider + other.block("query allow staff boss").replace(
+        "reader.pw", "o.pw"), db.files | {"o.pw": other.password}, start=False)
+    db.server.load(daemon.ctl("grants").stdout)
+    daemon.start()
+    ask = {"sql": "SELECT 1", "database": other.name}
+    assert daemon.call("query", **ask)["rows"] == [[1]]
+
+    def assert_refused(finding):
+        daemon.reload()
+        assert daemon.fails("query", **ask).type == "server-error"
+        assert daemon.client(source="127.0.0.100").call("query", **ask)
+        wait_for_log(daemon, finding)
+        checked = daemon.ctl("check")
+        assert finding in checked.stdout + checked.stderr
+
+    if hiding == "scope":
+        other.sql(f"CREATE VIEW copy AS SELECT k FROM {db.name}.t")
+        db.server.load(daemon.ctl("grants").stdout)
+        assert_refused("view copy reaches t")
+        other.sql("DROP VIEW copy")
+    db.sql(f"GRANT SELECT ON t TO {other.reader}@localhost")
+    assert_refused(f"can read all of {db.name}.t")

@@ -84,6 +84,9 @@ void sight_check(struct conf *);
 /* As far as their first socket or host lines tell. */
 bool database_same_server(const struct database *, const struct database *);
 
+/* Whether any of the roles has a narrowed account there. */
+bool database_narrows(const struct database *, roleset);
+
 /* The locked account that owns a schema of views. */
 const char *sight_definer(struct arena *, const char *views_schema);
 

@@ -236,6 +236,42 @@ check_user_is_own(struct conf *conf, const struct account *account)
 				    other->where.line);
 }
 
+bool
+database_narrows(const struct database *database, roleset roles)
+{
+	const struct account *account;
+
+	TAILQ_FOREACH(account, &database->accounts, entry)
+		if (account->kind == ACCOUNT_NARROWED &&
+		    (account->query_roles & roles))
+			return true;
+	return false;
+}
+
+/* As far as the config tells.  What else is granted shows only when live. */
+static bool
+account_reaches(const struct account *account, const struct database *database)
+{
+	return database_same_server(account->database, database) &&
+	    (strcasecmp(account->schema, database->schema) == 0 ||
+		strcmp(account->user, database->reader->user) == 0);
+}
+
+static void
+check_narrowed_elsewhere(struct conf *conf, const struct account *account)
+{
+	const struct database *database;
+
+	TAILQ_FOREACH(database, &conf->databases, entry)
+		if (database_narrows(database, account->query_roles) &&
+		    account_reaches(account, database))
+			conf_error(conf, account->query_where,
+			    "query as \"%s\" would take a role round the see "
+			    "lines of database %s; use an account that cannot "
+			    "read that schema, or narrow the role here too",
+			    account->user, database->name);
+}
+
 /* Nothing but a barrier can hold free SQL to a scope. */
 static void
 check_not_narrowed(struct conf *conf, const struct account *account)
@@ -244,8 +280,8 @@ check_not_narrowed(struct conf *conf, const struct account *account)
 	const struct role *role;
 
 	TAILQ_FOREACH(scope, &conf->scopes->list, entry) {
-		if (strcasecmp(scope->database->schema,
-			account->database->schema) != 0)
+		if (strcasecmp(scope->database->schema, account->schema) != 0 &&
+		    !account_reaches(account, scope->database))
 			continue;
 		TAILQ_FOREACH(role, &conf->roles, entry)
 			if (role->bit & account->query_roles & ~scope->exempt)
@@ -258,6 +294,18 @@ check_not_narrowed(struct conf *conf, const struct account *account)
 	}
 }
 
+static void
+check_narrowed(struct conf *conf, struct account *account)
+{
+	if (account->password == NULL)
+		conf_error(conf, account->where,
+		    "anyone could log in as \"%s\"; add password file \"path\"",
+		    account->user);
+	name_schemas(conf, account);
+	check_barriers(conf, account);
+	check_user_is_own(conf, account);
+}
+
 void
 sight_check(struct conf *conf)
 {
@@ -268,16 +316,9 @@ sight_check(struct conf *conf)
 		TAILQ_FOREACH(account, &database->accounts, entry) {
 			if (account->kind != ACCOUNT_NARROWED) {
 				check_not_narrowed(conf, account);
-				continue;
+				check_narrowed_elsewhere(conf, account);
+			} else {
+				check_narrowed(conf, account);
 			}
-			if (account->password == NULL)
-				conf_error(conf, account->where,
-				    "anyone could log in as \"%s\"; add "
-				    "password "
-				    "file \"path\"",
-				    account->user);
-			name_schemas(conf, account);
-			check_barriers(conf, account);
-			check_user_is_own(conf, account);
 		}
 }

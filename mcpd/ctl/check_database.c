@@ -207,6 +207,16 @@ check_narrowed(
 }
 
 static void
+check_spill(
+    const struct visit *visit, struct conn *conn, const struct account *account)
+{
+	struct buf findings = { 0 };
+
+	spill_check(visit->conf, account, conn, &findings);
+	finding_lines(visit->subject, &findings);
+}
+
+static void
 check_account(struct visit *visit, const struct account *account)
 {
 	struct conn *conn = connect_as(visit, account);
@@ -219,6 +229,8 @@ check_account(struct visit *visit, const struct account *account)
 		check_read_only(visit, conn, account);
 	if (account->kind == ACCOUNT_NARROWED)
 		check_narrowed(visit, conn, account);
+	else
+		check_spill(visit, conn, account);
 	conn_close(conn);
 }
 
@@ -293,6 +305,7 @@ check_reader(struct visit *visit)
 	check_statements(visit, visit->reader, false);
 	visibility_check(visit->conf, database, visit->reader, &findings);
 	finding_lines(visit->subject, &findings);
+	check_spill(visit, visit->reader, database->reader);
 	check_settings(visit);
 }
 

@@ -238,7 +238,7 @@ review_views(struct narrowing *n)
 	review_ledger(n, views);
 }
 
-unsigned
+void
 narrow_check(const struct conf *conf, const struct account *account,
     struct conn *narrowed, struct conn *reader, struct buf *findings)
 {
@@ -249,7 +249,6 @@ narrow_check(const struct conf *conf, const struct account *account,
 	review_grants(&n);
 	review_views(&n);
 	arena_free(&arena);
-	return n.review.count;
 }
 
 static int

@@ -4,6 +4,7 @@
 #include "tools/args.h"
 #include "tools/table.h"
 #include "tools/tools.h"
+#include "tools/visibility.h"
 
 #define SQL_CHARACTERS "65536"
 
@@ -146,6 +147,7 @@ query_run(struct call *call)
 	if ((account = choose_account(call)) == NULL ||
 	    guard_check(&sql, &call->failure) == -1 ||
 	    (conn = call_connect(call, account, USE_FREE_SQL)) == NULL ||
+	    spill_prevent(call, conn, account) == -1 ||
 	    limit_rows(call, conn, max_rows) == -1)
 		return -1;
 	return write_table(call, conn, sql, asked, max_rows);

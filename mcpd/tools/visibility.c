@@ -112,7 +112,7 @@ review_ngrams(struct review *review, const struct database *database)
 			    ngram->column, fault);
 }
 
-unsigned
+void
 visibility_check(const struct conf *conf, const struct database *database,
     struct conn *reader, struct buf *findings)
 {
@@ -127,5 +127,4 @@ visibility_check(const struct conf *conf, const struct database *database,
 			    scopes_binding(conf, statement->roles));
 	review_ngrams(&review, database);
 	arena_free(&arena);
-	return review.count;
 }

@@ -37,15 +37,21 @@ int search_check(
 int narrow_prepare(
     struct call *, struct conn *, const struct account *) MUST_CHECK;
 
+/* Fails if an account that is not narrowed reads what the role must not. */
+int spill_prevent(
+    struct call *, struct conn *, const struct account *) MUST_CHECK;
+
 /*
  * These compare a live database with the config.  Each adds a line to findings
- * for each fault, with its fix, and returns how many it added.
- * visibility_check() is for the scopes, the views that statements read and the
- * ngram indexes.  narrow_check() needs the account's key to have been read.
+ * for each fault, with its fix.  visibility_check() is for the scopes, the
+ * views that statements read and the ngram indexes.  narrow_check() needs the
+ * account's key to have been read.  spill_check() is for the other accounts.
  */
-unsigned visibility_check(const struct conf *, const struct database *,
+void visibility_check(const struct conf *, const struct database *,
     struct conn *reader, struct buf *findings);
-unsigned narrow_check(const struct conf *, const struct account *,
+void narrow_check(const struct conf *, const struct account *,
     struct conn *narrowed, struct conn *reader, struct buf *findings);
+void spill_check(const struct conf *, const struct account *, struct conn *,
+    struct buf *findings);
 
 #endif
