@@ -1,5 +1,6 @@
 """Signing in by password, its throttle, and mcpctl passwd."""
 
+import ctypes
 import itertools
 import os
 import pty
@@ -35,12 +36,17 @@ def app(daemon):
     return App(daemon, "cli", next(SOURCES))
 
 
+def now():
+    """As mcpd has it: time(3) may lag time.time() by a tick."""
+    return ctypes.CDLL(None).time(None)
+
+
 def serve_out(daemon, app):
     """Ends an address's wait, and tells how long it was."""
     ((until,),) = store(daemon, "SELECT until FROM guesses WHERE site = ?",
                         app.client.source)
     store(daemon, "UPDATE guesses SET until = ? WHERE site = ?",
-          int(time.time()), app.client.source)
+          now(), app.client.source)
     return until
 
 
@@ -80,7 +86,7 @@ def test_an_empty_password_is_asked_for_again(app):
 def test_each_wrong_guess_doubles_the_wait(daemon, app, name):
     for wait in (0, 0, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096,
                  4096):
-        before = int(time.time())
+        before = now()
         assert app.guess(name, "wrong").status == 403
         assert before <= serve_out(daemon, app) - wait <= time.time()
 
@@ -212,9 +218,25 @@ def test_passwd_asks_twice_without_echo():
 
 @pytest.mark.parametrize("content", [
     "my password, saved as it is, and long enough to be a hash",
-    "abJnggxhB/yWI", "$1$salt$qJH7.N4xYta3aEG/dfqo/0", "$6$"])
+    "abJnggxhB/yWI", "$1$salt$qJH7.N4xYta3aEG/dfqo/0", "$6$", HASH[:-5],
+    HASH.strip() + " ", HASH.strip() + ":19000:0:99999:7:::", HASH * 2])
 def test_only_a_strong_hash_is_taken(mcpd, db, content):
     daemon = mcpd(site(db), files(db, owner_hash=content), start=False)
     with pytest.raises(RuntimeError, match="mcpd.conf:1: .*mcpctl passwd"):
         daemon.start()
     assert content not in daemon.log()
+    assert "mcpctl passwd" in daemon.check().stderr
+
+
+def test_each_strong_method_signs_in(mcpd, db):
+    libcrypt = ctypes.CDLL("libcrypt.so.1")
+    libcrypt.crypt.restype = libcrypt.crypt_gensalt.restype = ctypes.c_char_p
+    hashes = {name: libcrypt.crypt(
+        PASSWORD.encode(), libcrypt.crypt_gensalt(
+            f"${name}$".encode(), ctypes.c_ulong(0), None, 0))
+        for name in ("2a", "2b", "2y", "5", "6", "7", "y", "gy")}
+    app = App(mcpd(site(db, "\n".join(
+        f'person "{name}" as boss password file "{name}"' for name in hashes)),
+        db.files | hashes))
+    for name in hashes:
+        assert app.code(app.guess(name))

@@ -14,7 +14,6 @@
 #include "auth/throttle.h"
 #include "auth/worker.h"
 #include "lib/audit.h"
-#include "lib/child.h"
 
 #define PASSWORD_MAX 256
 #define GUESSES_AT_ONCE 64
@@ -33,34 +32,14 @@ static size_t under_way;
 /* Hashed for a name that no one has, so that it takes as long. */
 static const struct person *decoy;
 
-/* DES and MD5 are not among these, nor is a password saved as it is. */
-static bool
-is_strong_hash(struct span hash)
-{
-	static const char *const methods[] = { "$2a$", "$2b$", "$2y$", "$5$",
-		"$6$", "$7$", "$y$", "$gy$" };
-
-	for (size_t i = 0; i < NITEMS(methods); i++) {
-		if (span_starts(hash, methods[i]))
-			return hash.len >= 40 && !span_has(hash, '\n');
-	}
-	return false;
-}
-
 void
 password_init(void)
 {
 	const struct person *person;
 
 	TAILQ_FOREACH(person, &auth.signin->people, entry) {
-		if (person->password == NULL)
-			continue;
-		if (!is_strong_hash(buf_span(&person->password->value)))
-			child_fail("%s:%d: %s does not hold a password hash; "
-				   "make it with \"mcpctl passwd\"",
-			    person->where.file, person->where.line,
-			    person->password->path);
-		decoy = person;
+		if (person->password != NULL)
+			decoy = person;
 	}
 	hasher = worker_new();
 }

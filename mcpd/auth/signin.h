@@ -28,7 +28,7 @@ struct attempt {
 struct attempt *signin_resume(struct web *, const char *parameter,
     enum ticket_stage, void (*step)(struct web *));
 
-/* Before the sandbox.  Ends the process if a hash cannot be used. */
+/* Before the sandbox. */
 void password_init(void);
 void password_signin(struct web *);
 

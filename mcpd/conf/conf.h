@@ -39,6 +39,9 @@ struct secret {
 	enum secret_kind kind;
 	enum proc owner;
 	struct buf value; /* empty in every other child */
+
+	/* If set, gives NULL or what is wrong with the value. */
+	const char *(*check)(struct span);
 };
 
 struct role {

@@ -41,6 +41,7 @@ static int
 unwrap(struct secret *secret, struct buf *errors)
 {
 	struct buf *value = &secret->value;
+	const char *fault;
 
 	if (span_starts(buf_span(value), UTF8_BOM))
 		buf_consume(value, strlen(UTF8_BOM));
@@ -56,6 +57,9 @@ unwrap(struct secret *secret, struct buf *errors)
 		    "%s holds a NUL byte, at which "
 		    "the secret would be cut; save it as UTF-8, not UTF-16",
 		    secret->path);
+	if (secret->check != NULL &&
+	    (fault = secret->check(buf_span(value))) != NULL)
+		return refuse(secret, errors, "%s %s", secret->path, fault);
 	return 0;
 }
 

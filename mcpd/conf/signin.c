@@ -215,6 +215,40 @@ read_oidc(struct line *line, UNUSED void *object)
 	line_block(line, oidc_keywords, oidc);
 }
 
+/*
+ * DES and MD5 are not among these, nor is a password saved as it is.  A hash
+ * that is cut short or has more after it would match no password.
+ */
+static const char *
+check_hash(struct span hash)
+{
+	static const struct {
+		const char *prefix;
+		size_t tail; /* characters after the last $ */
+	} methods[] = {
+		{ "$2a$", 53 },
+		{ "$2b$", 53 },
+		{ "$2y$", 53 },
+		{ "$5$", 43 },
+		{ "$6$", 86 },
+		{ "$7$", 43 },
+		{ "$y$", 43 },
+		{ "$gy$", 43 },
+	};
+	struct span rest = hash, tail;
+
+	do
+		tail = span_field(&rest, '$');
+	while (rest.len > 0);
+	for (size_t i = 0; i < NITEMS(methods) && !span_has(hash, '\n'); i++) {
+		if (span_starts(hash, methods[i].prefix) &&
+		    tail.len == methods[i].tail)
+			return NULL;
+	}
+	return "must hold one whole password hash and nothing else; make it "
+	       "with \"mcpctl passwd\"";
+}
+
 static void
 read_person(struct line *line, UNUSED void *object)
 {
@@ -233,8 +267,10 @@ read_person(struct line *line, UNUSED void *object)
 	person->name = name;
 	line_expect(line, "as");
 	person->role = line_role(line);
-	if ((person->password = accept_secret(line, "password")) != NULL)
+	if ((person->password = accept_secret(line, "password")) != NULL) {
+		person->password->check = check_hash;
 		signin->passwords = true;
+	}
 	if ((twin = map_put(&signin->people_by_name, span_of(name), person)) !=
 	    NULL)
 		line_error(line, "\"%s\" is already at %s:%d; remove one", name,
@@ -455,7 +491,8 @@ static const struct keyword signin_keywords[] = {
 	    read_person },
 	{ "members", "members [database name] sql \"text\"", read_members,
 	    KEYWORD_ONCE },
-	{ "oauth", "oauth { ... }", read_oauth, KEYWORD_ONCE }, { NULL }
+	{ "oauth", "oauth { ... }", read_oauth, KEYWORD_ONCE },
+	{ NULL },
 };
 
 const struct conf_module signin_module = { signin_keywords, NULL,
