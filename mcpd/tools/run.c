@@ -186,14 +186,17 @@ add_widened(struct buf *out, struct span sql, const struct bound_sql *bound,
     struct span text)
 {
 	struct sql_lexer lexer = sql_lexer(sql);
-	const struct value *value = bound->values;
-	struct sql_token token;
 	const char *end = NULL;
 
-	while ((token = sql_next(&lexer)).kind != SQL_END) {
-		if (!sql_is_symbol(token, '?') || value_is_ascii(value++))
+	for (size_t i = 0; i < bound->count; i++) {
+		struct sql_token token;
+
+		do
+			token = sql_next(&lexer);
+		while (token.kind != SQL_END && !sql_is_symbol(token, '?'));
+		if (value_is_ascii(&bound->values[i]))
 			continue;
-		if (end != NULL || value[-1].text.p != text.p)
+		if (end != NULL || bound->values[i].text.p != text.p)
 			return false;
 		end = span_end(token.text);
 	}
