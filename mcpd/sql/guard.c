@@ -81,15 +81,6 @@ static const char *const reads[] = { "SELECT", "WITH", "TABLE", "VALUES",
 static const char *const explains[] = { "EXPLAIN", "DESCRIBE", "DESC", NULL };
 
 static bool
-is_any(struct sql_token t, const char *const *words)
-{
-	for (; *words != NULL; words++)
-		if (sql_is_keyword(t, *words))
-			return true;
-	return false;
-}
-
-static bool
 is_name(struct sql_token t)
 {
 	return t.kind == SQL_WORD || t.kind == SQL_QUOTED_NAME;
@@ -152,7 +143,7 @@ check_words(struct window w, struct failure *failure)
 			return refuse(failure, w.at,
 			    r->second == NULL ? w.at : w.next, r->reason);
 	/* Both are also string functions. */
-	if (is_any(w.at, writes) && !sql_is_symbol(w.next, '('))
+	if (sql_is_one_of(w.at, writes) && !sql_is_symbol(w.next, '('))
 		return refuse(failure, w.at, w.at, ONLY_READS);
 	if (sql_is_keyword(w.at, "NEXT") && sql_is_keyword(w.next, "VALUE") &&
 	    sql_is_keyword(w.then, "FOR"))
@@ -224,9 +215,9 @@ check_show_filter(struct sql_lexer lexer, struct failure *failure)
 		filter = filter || sql_is_keyword(w.at, "WHERE") ||
 		    sql_is_keyword(w.at, "LIKE");
 		if (filter &&
-		    (is_any(w.at, reads) ||
+		    (sql_is_one_of(w.at, reads) ||
 			(is_name(w.at) && sql_is_symbol(w.next, '(') &&
-			    !is_any(w.at, operators))))
+			    !sql_is_one_of(w.at, operators))))
 			return refuse(failure, w.at, w.at,
 			    "SHOW takes only plain comparisons; "
 			    "information_schema takes any");
@@ -247,9 +238,9 @@ check_show(
 		"WARNINGS", "ERRORS", NULL };
 	struct sql_token subject;
 
-	while (is_any(subject = sql_next(&lexer), modifiers))
+	while (sql_is_one_of(subject = sql_next(&lexer), modifiers))
 		continue;
-	if (!is_any(subject, subjects))
+	if (!sql_is_one_of(subject, subjects))
 		return refuse(failure, show, subject,
 		    "SHOW is for tables, columns, indexes and settings");
 	return check_show_filter(lexer, failure);
@@ -266,8 +257,8 @@ check_start(struct sql_lexer lexer, struct failure *failure)
 	if (sql_is_keyword(first, "SHOW"))
 		return check_show(first, lexer, failure);
 	/* Only a query can start with a parenthesis. */
-	if (sql_is_symbol(first, '(') || is_any(first, reads) ||
-	    is_any(first, explains))
+	if (sql_is_symbol(first, '(') || sql_is_one_of(first, reads) ||
+	    sql_is_one_of(first, explains))
 		return 0;
 	/* MariaDB's EXPLAIN ANALYZE.  ANALYZE TABLE writes statistics. */
 	if (sql_is_keyword(first, "ANALYZE") &&
@@ -295,8 +286,8 @@ guard_is_misspelt(struct span sql)
 	struct sql_token first = sql_next(&lexer);
 
 	return first.kind != SQL_END && !sql_is_symbol(first, ';') &&
-	    !sql_is_symbol(first, '(') && !is_any(first, reads) &&
-	    !is_any(first, explains) && !is_any(first, others);
+	    !sql_is_symbol(first, '(') && !sql_is_one_of(first, reads) &&
+	    !sql_is_one_of(first, explains) && !sql_is_one_of(first, others);
 }
 
 static bool

@@ -204,6 +204,15 @@ sql_is_keyword(struct sql_token t, const char *word)
 }
 
 bool
+sql_is_one_of(struct sql_token token, const char *const *words)
+{
+	for (; *words != NULL; words++)
+		if (sql_is_keyword(token, *words))
+			return true;
+	return false;
+}
+
+bool
 sql_is_symbol(struct sql_token t, char c)
 {
 	return t.kind == SQL_SYMBOL && t.text.p[0] == c;

@@ -38,6 +38,9 @@ struct sql_token sql_peek(const struct sql_lexer *);
 bool sql_is_keyword(struct sql_token, const char *); /* in any case */
 bool sql_is_symbol(struct sql_token, char);
 
+/* Whether it is among these keywords, which end with NULL. */
+bool sql_is_one_of(struct sql_token, const char *const *);
+
 /* Whether a bare or quoted name is this one, in any ASCII case. */
 bool sql_is_name(struct sql_token, const char *);
 

@@ -1,14 +1,5 @@
 #include "sql/outline.h"
 
-bool
-sql_is_one_of(struct sql_token token, const char *const *words)
-{
-	for (; *words != NULL; words++)
-		if (sql_is_keyword(token, *words))
-			return true;
-	return false;
-}
-
 #define IS_ONE_OF(token, ...) \
 	sql_is_one_of(token, (const char *const[]){ __VA_ARGS__, NULL })
 

@@ -26,9 +26,6 @@ struct outline {
 
 struct outline sql_outline(struct span);
 
-/* Whether it is among these keywords, which end with NULL. */
-bool sql_is_one_of(struct sql_token, const char *const *);
-
 /* Takes from a list up to the next comma outside parentheses, and drops it. */
 struct span sql_list_item(struct span *rest);
 
