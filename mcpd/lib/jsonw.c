@@ -105,7 +105,7 @@ add_string(struct buf *b, struct span s)
 	buf_addc(b, '"');
 }
 
-static void
+static inline void
 add_comma(struct buf *b)
 {
 	char last = b->len > 0 ? b->data[b->len - 1] : '[';
@@ -122,7 +122,7 @@ jw_key(struct buf *b, struct span key)
 	buf_addc(b, ':');
 }
 
-static void
+static inline void
 begin_value(struct buf *b, const char *key)
 {
 	if (key != NULL)

@@ -18,8 +18,10 @@ struct copy {
 static bool
 is_one_of(struct span text, size_t at, const char *set)
 {
-	return at < text.len && text.p[at] != '\0' &&
-	    strchr(set, text.p[at]) != NULL;
+	while (at < text.len && *set != '\0')
+		if (*set++ == text.p[at])
+			return true;
+	return false;
 }
 
 static size_t
