@@ -42,8 +42,8 @@ struct conn {
 	int socket; /* our own duplicate: the library closes its at any time */
 	uint64_t id;
 	bool mariadb;
-	struct buf session;  /* the SQL that pins it */
-	struct buf identity; /* its schema and role when it was new */
+	struct buf session; /* the settings that pin it, each with its comma */
+	uint64_t row_limit;
 	struct sql_error error;
 
 	atomic_bool abandoned;
@@ -82,6 +82,9 @@ struct column column_describe(const MYSQL_FIELD *);
 
 /* rows.c */
 struct rows *rows_open(struct conn *, const MYSQL_FIELD *, size_t count);
+
+/* session.c */
+int session_start(struct conn *, bool writer, unsigned seconds) MUST_CHECK;
 
 /* prepared.c */
 void prepared_release(struct conn *);

@@ -183,68 +183,6 @@ set_options(MYSQL *mysql, const struct host *host, unsigned answer_seconds)
 	set_tls(mysql, host);
 }
 
-/*
- * Pins whatever a server's own settings could turn into a wrong answer: where a
- * string ends, a stale snapshot, rows or text cut without an error.  Only
- * ONLY_FULL_GROUP_BY is left as the server has it, since its views rely on it.
- */
-static void
-write_session(struct conn *conn, bool writer, unsigned seconds)
-{
-	const char *transaction = conn->mariadb ? "tx" : "transaction";
-	const char *mode = "STRICT_ALL_TABLES,ERROR_FOR_DIVISION_BY_ZERO,"
-			   "NO_ENGINE_SUBSTITUTION";
-	const char *dates = writer ? ",NO_ZERO_DATE,NO_ZERO_IN_DATE" : "";
-	struct buf *sql = &conn->session;
-
-	buf_printf(sql,
-	    "SET NAMES utf8mb4, sql_mode = IF(FIND_IN_SET("
-	    "'ONLY_FULL_GROUP_BY', @@global.sql_mode), "
-	    "'ONLY_FULL_GROUP_BY,%s%s', '%s%s'), "
-	    "autocommit = 1, completion_type = 0, sql_auto_is_null = 0, "
-	    "sql_select_limit = 18446744073709551615, "
-	    "sql_quote_show_create = 1, group_concat_max_len = 4194304, "
-	    "%s = 100000, SESSION %s_isolation = 'REPEATABLE-READ'",
-	    mode, dates, mode, dates,
-	    conn->mariadb ? "max_recursive_iterations" :
-			    "cte_max_recursion_depth",
-	    transaction);
-	if (!writer)
-		buf_printf(sql, ", SESSION %s_read_only = 1", transaction);
-	if (seconds == 0)
-		return;
-	buf_printf(sql,
-	    conn->mariadb ? ", max_statement_time = %u" :
-			    ", max_execution_time = %u000",
-	    seconds);
-	buf_printf(sql,
-	    ", lock_wait_timeout = %u, innodb_lock_wait_timeout = %u", seconds,
-	    seconds);
-}
-
-/*
- * What a reset may leave unlike a new session's.  It keeps the schema and the
- * role, and loses a time zone that init_connect has set.
- */
-static int
-read_identity(struct conn *conn, struct buf *identity)
-{
-	struct rows *rows;
-	int more;
-
-	rows = conn_query(
-	    conn, SPAN("SELECT DATABASE(), CURRENT_ROLE(), @@time_zone"));
-	if (rows == NULL)
-		return -1;
-	while ((more = rows_next(rows)) == 1)
-		for (size_t i = 0; i < rows->count; i++) {
-			buf_add_span(identity, rows->cells[i]);
-			buf_addc(identity, '\0');
-		}
-	rows_close(rows);
-	return more;
-}
-
 static int
 handshake(
     struct conn *conn, const struct account *account, const struct host *host)
@@ -280,12 +218,9 @@ open_session(const struct account *account, const struct host *host,
 	conn->mysql = xcheck(mysql_init(NULL));
 	TAILQ_INIT(&conn->cache.by_use);
 	set_options(conn->mysql, host, answer_seconds);
-	if (handshake(conn, account, host) == 0) {
-		write_session(conn, account->kind == ACCOUNT_WRITER, seconds);
-		if (conn_run(conn, buf_str(&conn->session)) == 0 &&
-		    read_identity(conn, &conn->identity) == 0)
-			return conn;
-	}
+	if (handshake(conn, account, host) == 0 &&
+	    session_start(conn, account->kind == ACCOUNT_WRITER, seconds) == 0)
+		return conn;
 	*error = conn->error;
 	conn_close(conn);
 	return NULL;
@@ -319,7 +254,6 @@ conn_close(struct conn *conn)
 	if (conn->socket != -1)
 		close(conn->socket);
 	buf_free(&conn->session);
-	buf_free(&conn->identity);
 	slots_free(&conn->slots);
 	free(conn->columns);
 	free(conn->cells);
@@ -384,30 +318,6 @@ conn_rollback(struct conn *conn)
 	if ((conn->mysql->server_status & SERVER_STATUS_IN_TRANS) == 0)
 		return 0;
 	return conn_run(conn, "ROLLBACK");
-}
-
-int
-conn_reset(struct conn *conn)
-{
-	struct buf identity = { 0 };
-	int status = -1;
-
-	if (conn_begin_statement(conn) == -1)
-		return -1;
-	if (mysql_reset_connection(conn->mysql) != 0)
-		return conn_fail_client(conn);
-	prepared_forget_all(conn);
-	if (conn_run(conn, buf_str(&conn->session)) == 0)
-		status = read_identity(conn, &identity);
-	if (status == 0 &&
-	    !span_equal(buf_span(&identity), buf_span(&conn->identity)))
-		status = conn_fail(conn, CR_UNKNOWN_ERROR,
-		    "The session has changed its schema or role, or its time "
-		    "zone");
-	buf_free(&identity);
-	if (status == -1)
-		conn->broken = true;
-	return status;
 }
 
 void

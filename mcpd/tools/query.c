@@ -82,16 +82,6 @@ choose_account(struct call *call)
 	return chosen;
 }
 
-/* One row more than is wanted tells whether there were more. */
-static int
-limit_rows(struct call *call, struct conn *conn, uint64_t max_rows)
-{
-	const char *sql = arena_printf(
-	    &call->arena, "SET sql_select_limit = %" PRIu64, max_rows + 1);
-
-	return conn_run(conn, sql) == 0 ? 0 : call_sql_failed(call, conn, NULL);
-}
-
 static struct span
 join(struct call *call, const char *first, struct span rest)
 {
@@ -147,9 +137,11 @@ query_run(struct call *call)
 	if ((account = choose_account(call)) == NULL ||
 	    guard_check(&sql, &call->failure) == -1 ||
 	    (conn = call_connect(call, account, USE_FREE_SQL)) == NULL ||
-	    spill_prevent(call, conn, account) == -1 ||
-	    limit_rows(call, conn, max_rows) == -1)
+	    spill_prevent(call, conn, account) == -1)
 		return -1;
+	/* One row more than is wanted tells whether there were more. */
+	if (conn_limit_rows(conn, max_rows + 1) == -1)
+		return call_sql_failed(call, conn, NULL);
 	return write_table(call, conn, sql, asked, max_rows);
 }
 
