@@ -31,7 +31,7 @@ def running(name: str, client: Client, folder: Path,
                      or listening(client.port), name)
             if process.returncode is not None:
                 raise RuntimeError((folder / "log").read_text())
-            yield Target(name, client, process.pid)
+            yield Target(name, client, process.pid, "execute_sql")
         finally:
             process.kill()
 

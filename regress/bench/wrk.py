@@ -8,7 +8,7 @@ import tempfile
 import timeit
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any, Callable, Sequence
 
 from harness import Client
 from harness.daemon import children_of
@@ -24,6 +24,7 @@ class Target:
     name: str
     client: Client
     pid: int  # of the process at the top
+    query_tool: str = "query"
 
     def pids(self) -> list[int]:
         return [self.pid, *children_of(self.pid)]
@@ -93,9 +94,8 @@ def load(target: Target, calls: list[Call], seconds: int,
                   cpu * 1e6 / counts["right"], counts["p99_us"] / 1000)
 
 
-def median(measure: Callable[[], Result], runs: int = 3) -> Result:
-    return sorted((measure() for _ in range(runs)),
-                  key=lambda result: result.per_second)[runs // 2]
+def median(results: Sequence[Result]) -> Result:
+    return sorted(results, key=lambda r: r.per_second)[len(results) // 2]
 
 
 def milliseconds(action: Callable[[], object], runs: int = 9) -> float:
