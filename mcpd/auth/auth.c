@@ -91,8 +91,8 @@ static const struct imsg_rule from_writer[] = {
 static struct imsg_chan *
 open_peer(const struct child *child, enum proc peer, const struct imsg_rule *in)
 {
-	return imsg_open(
-	    child->base, child->peers[peer], in, child_peer_lost, NULL);
+	return imsg_open(child->base, child->peers[peer], in, child_peer_lost,
+	    NULL);
 }
 
 static void

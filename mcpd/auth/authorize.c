@@ -45,8 +45,8 @@ check_request(const struct form *form, const char **description)
 
 /* Until the redirect is known to be good, a refusal must be a page. */
 static bool
-find_redirect(
-    struct web *web, const struct client *client, struct ticket *ticket)
+find_redirect(struct web *web, const struct client *client,
+    struct ticket *ticket)
 {
 	ticket->redirect = form_get(&web->form, "redirect_uri");
 	if (ticket->redirect == NULL && strchr(client->redirects, ' ') == NULL)
@@ -72,8 +72,8 @@ authorize_ask(struct web *web)
 		.challenge = form_get(form, "code_challenge") };
 	const char *error, *description;
 	struct client client;
-	enum verdict verdict = client_find(
-	    web, ticket.client, &client, web_retry(web, authorize_ask));
+	enum verdict verdict = client_find(web, ticket.client, &client,
+	    web_retry(web, authorize_ask));
 
 	if (!web_settled(web, verdict))
 		return;
@@ -118,8 +118,8 @@ authorize_answer(struct web *web)
 		    "Sign in again from your app.");
 		return;
 	}
-	if ((attempt = signin_resume(
-		 web, "ticket", TICKET_ASKED, authorize_answer)) == NULL)
+	if ((attempt = signin_resume(web, "ticket", TICKET_ASKED,
+		 authorize_answer)) == NULL)
 		return;
 
 	by_provider = signin_by_provider(auth.signin) &&

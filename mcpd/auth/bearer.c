@@ -26,13 +26,13 @@ static enum verdict
 find_role(struct identity *identity, struct waiter *waiter)
 {
 	identity->fault = "not a member";
-	return member_role(
-	    identity->person, now_us() - MEMBER_FRESH, &identity->role, waiter);
+	return member_role(identity->person, now_us() - MEMBER_FRESH,
+	    &identity->role, waiter);
 }
 
 static enum verdict
-identify_service(
-    const struct grant *grant, struct identity *identity, struct waiter *waiter)
+identify_service(const struct grant *grant, struct identity *identity,
+    struct waiter *waiter)
 {
 	const struct role *role = conf_role(auth.conf, grant->role);
 	enum verdict verdict;
@@ -49,8 +49,8 @@ identify_service(
 }
 
 static enum verdict
-identify_ours(
-    const char *token, struct identity *identity, struct waiter *waiter)
+identify_ours(const char *token, struct identity *identity,
+    struct waiter *waiter)
 {
 	const struct holding *holding = grant_recall(token);
 	const struct grant *grant;
@@ -129,16 +129,16 @@ identify_subject(const struct subject *subject, struct identity *identity,
 }
 
 static enum verdict
-identify_jwt(
-    const struct jwt *jwt, struct identity *identity, struct waiter *waiter)
+identify_jwt(const struct jwt *jwt, struct identity *identity,
+    struct waiter *waiter)
 {
 	const struct oidc *oidc = auth.signin->oidc;
 	struct subject subject;
 	enum verdict verdict;
 
 	/* These come first only because they are cheap, and cause no fetch. */
-	if ((identity->fault = claims_of_access_token(
-		 jwt->claims, oidc, time(NULL), &subject)) != NULL ||
+	if ((identity->fault = claims_of_access_token(jwt->claims, oidc,
+		 time(NULL), &subject)) != NULL ||
 	    (identity->fault = claims_of_person(jwt->claims, oidc, &subject)) !=
 		NULL)
 		return VERDICT_BAD;
@@ -149,8 +149,8 @@ identify_jwt(
 }
 
 enum verdict
-bearer_identify(
-    const char *token, struct identity *identity, struct waiter *waiter)
+bearer_identify(const char *token, struct identity *identity,
+    struct waiter *waiter)
 {
 	enum verdict verdict = VERDICT_BAD;
 	struct jwt jwt;

@@ -15,7 +15,7 @@ struct identity {
 };
 
 /* The name is empty unless the token is a real one. */
-enum verdict bearer_identify(
-    const char *token, struct identity *, struct waiter *);
+enum verdict bearer_identify(const char *token, struct identity *,
+    struct waiter *);
 
 #endif

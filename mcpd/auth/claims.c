@@ -113,8 +113,8 @@ in_domain(const json_t *claims, const char *email, const struct domain *domain)
 }
 
 const char *
-claims_of_person(
-    const json_t *claims, const struct oidc *oidc, struct subject *subject)
+claims_of_person(const json_t *claims, const struct oidc *oidc,
+    struct subject *subject)
 {
 	char email[PERSON_NAME_MAX + 1];
 

@@ -29,8 +29,8 @@ const char *claims_of_access_token(const json_t *, const struct oidc *,
  * Adds the address and domain, from the same token or from userinfo.  The
  * address is set once it is known to be verified, even if its domain is wrong.
  */
-const char *claims_of_person(
-    const json_t *, const struct oidc *, struct subject *) MUST_CHECK;
+const char *claims_of_person(const json_t *, const struct oidc *,
+    struct subject *) MUST_CHECK;
 
 /* The faults that the person, not the operator, can do something about. */
 extern const char claims_unverified[], claims_odd_address[],

@@ -28,8 +28,8 @@ struct client {
 /* Before the sandbox. */
 void clients_init(void);
 
-enum verdict client_find(
-    struct web *, const char *id, struct client *, struct waiter *);
+enum verdict client_find(struct web *, const char *id, struct client *,
+    struct waiter *);
 
 /* Whether the config still has this client, or still takes registered ones. */
 bool client_is_welcome(const char *id);

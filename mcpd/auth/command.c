@@ -123,13 +123,13 @@ add(struct store *store, void *arg)
 		return;
 	}
 	grant_add(store, grant, &(struct grant_origin){ NULL });
-	token = grant_issue(
-	    store, grant, TOKEN_ACCESS, grant->created + order->seconds);
+	token = grant_issue(store, grant, TOKEN_ACCESS,
+	    grant->created + order->seconds);
 
 	jw_object(&order->answer, NULL);
 	jw_string(&order->answer, "token", token.text);
-	row = store_first(
-	    store, SELECT_GRANTS "WHERE id = ?", ARGS(NUMBER(grant->id)));
+	row = store_first(store, SELECT_GRANTS "WHERE id = ?",
+	    ARGS(NUMBER(grant->id)));
 	for (; row != NULL; row = store_next(store, row))
 		add_row(&order->answer, row);
 	jw_object_end(&order->answer);
@@ -205,8 +205,8 @@ revoke_named(struct store *store, void *arg)
 
 	jw_array(&order->answer, NULL);
 	if (!is_person && span_to_i64(span_of(order->name), &id))
-		revoke_rows(
-		    store, order, DELETE_GRANTS("id = ?"), ARGS(NUMBER(id)));
+		revoke_rows(store, order, DELETE_GRANTS("id = ?"),
+		    ARGS(NUMBER(id)));
 	else {
 		revoke_rows(store, order, DELETE_GRANTS("name IN (?, ?)"),
 		    ARGS(TEXT(order->name), TEXT(caller)));
@@ -248,8 +248,8 @@ tell_role(void *arg, bool answered)
 	if (!answered)
 		verdict = VERDICT_UNCHECKED;
 	else if (auth.signin != NULL && *order->person != '\0')
-		verdict = member_role(
-		    order->person, order->started, &role, &order->waiter);
+		verdict = member_role(order->person, order->started, &role,
+		    &order->waiter);
 	if (verdict == VERDICT_WAIT)
 		return;
 	if (verdict == VERDICT_GOOD) {

@@ -9,8 +9,8 @@ discovery_address(struct buf *url, const struct oidc *oidc)
 
 	if (span_ends(issuer, "/"))
 		issuer.len--;
-	buf_printf(
-	    url, "%.*s/.well-known/openid-configuration", SPAN_ARG(issuer));
+	buf_printf(url, "%.*s/.well-known/openid-configuration",
+	    SPAN_ARG(issuer));
 }
 
 static bool
@@ -34,8 +34,8 @@ browsable(const char *text)
 }
 
 const char *
-discovery_read(
-    struct discovery *found, const struct oidc *oidc, const json_t *json)
+discovery_read(struct discovery *found, const struct oidc *oidc,
+    const json_t *json)
 {
 	const json_t *methods =
 	    json_object_get(json, "token_endpoint_auth_methods_supported");

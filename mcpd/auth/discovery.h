@@ -21,7 +21,7 @@ struct discovery {
 void discovery_address(struct buf *, const struct oidc *);
 
 /* Gives NULL, or a literal that says why the document cannot be used. */
-const char *discovery_read(
-    struct discovery *, const struct oidc *, const json_t *) MUST_CHECK;
+const char *discovery_read(struct discovery *, const struct oidc *,
+    const json_t *) MUST_CHECK;
 
 #endif

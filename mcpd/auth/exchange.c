@@ -260,16 +260,16 @@ revoke_token(struct web *web)
 	bool held;
 
 	if ((exchange->presented = form_get(&web->form, "token")) == NULL) {
-		web_error(
-		    web, 400, "invalid_request", "The body has no token.");
+		web_error(web, 400, "invalid_request",
+		    "The body has no token.");
 		return;
 	}
 	if ((client = client_authenticate(web)) == NULL)
 		return;
 	web->state = exchange;
 	exchange->revoke_for = "signed out";
-	held = grant_find(
-		   store_reader(), exchange->presented, &exchange->holding) &&
+	held = grant_find(store_reader(), exchange->presented,
+		   &exchange->holding) &&
 	    exchange->holding.kind != TOKEN_CODE;
 	if (store_failed(store_reader()))
 		web_unavailable(web);

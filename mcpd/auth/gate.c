@@ -152,8 +152,8 @@ admit(uint64_t id, const struct msg_call *call, const struct role *role)
 }
 
 static void
-admit_trusted(
-    uint64_t id, const struct msg_request *request, const struct trust *trust)
+admit_trusted(uint64_t id, const struct msg_request *request,
+    const struct trust *trust)
 {
 	struct addr_text address;
 	struct msg_call call = { request->ask,

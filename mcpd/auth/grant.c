@@ -42,8 +42,8 @@ read_holding(sqlite3_stmt *row, struct holding *holding)
 	    !read_text(row, 5, grant->client, sizeof(grant->client)) ||
 	    sqlite3_column_bytes(row, 6) != sizeof(grant->proof))
 		return false;
-	memcpy(
-	    &grant->proof, sqlite3_column_blob(row, 6), sizeof(grant->proof));
+	memcpy(&grant->proof, sqlite3_column_blob(row, 6),
+	    sizeof(grant->proof));
 	holding->kind = kind;
 	grant->door = door;
 	holding->used = sqlite3_column_int64(row, 7);
@@ -87,8 +87,8 @@ grant_recall(const char *token)
 	struct holding found;
 
 	if (memory->edition == edition &&
-	    crypto_equal(
-		digest_span(&hash), digest_span(&memory->holding.hash)))
+	    crypto_equal(digest_span(&hash),
+		digest_span(&memory->holding.hash)))
 		return memory->holding.expires > time(NULL) ? &memory->holding :
 							      NULL;
 	if (!grant_find(store_reader(), token, &found))
@@ -109,8 +109,8 @@ grant_began_with(struct store *store, const struct grant *grant,
 }
 
 void
-grant_add(
-    struct store *store, struct grant *grant, const struct grant_origin *origin)
+grant_add(struct store *store, struct grant *grant,
+    const struct grant_origin *origin)
 {
 	grant->created = time(NULL);
 	store_change(store,
@@ -162,8 +162,8 @@ grant_spend(struct store *store, const struct holding *holding, int64_t until)
 }
 
 void
-grant_set_role(
-    struct store *store, struct grant *grant, const struct role *role)
+grant_set_role(struct store *store, struct grant *grant,
+    const struct role *role)
 {
 	strlcpy(grant->role, role->name, sizeof(grant->role));
 	store_change(store, "UPDATE grants SET role = ? WHERE id = ?",
@@ -181,15 +181,15 @@ grant_token_count(struct store *store, const struct grant *grant)
 int
 grant_revoke(struct store *store, const struct grant *grant)
 {
-	return store_change(
-	    store, "DELETE FROM grants WHERE id = ?", ARGS(NUMBER(grant->id)));
+	return store_change(store, "DELETE FROM grants WHERE id = ?",
+	    ARGS(NUMBER(grant->id)));
 }
 
 int
 grant_revoke_person(struct store *store, const char *person)
 {
-	return store_change(
-	    store, "DELETE FROM grants WHERE person = ?", ARGS(TEXT(person)));
+	return store_change(store, "DELETE FROM grants WHERE person = ?",
+	    ARGS(TEXT(person)));
 }
 
 void

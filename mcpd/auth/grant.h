@@ -69,8 +69,8 @@ bool grant_began_with(struct store *, const struct grant *,
 /* Sets the id and time.  It lasts only as long as a token issued for it. */
 void grant_add(struct store *, struct grant *, const struct grant_origin *);
 
-struct token grant_issue(
-    struct store *, const struct grant *, enum token_kind, int64_t expires);
+struct token grant_issue(struct store *, const struct grant *, enum token_kind,
+    int64_t expires);
 
 /* Marks a code or refresh token as used, and remembers it until then. */
 void grant_spend(struct store *, const struct holding *, int64_t until);

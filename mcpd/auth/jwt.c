@@ -66,8 +66,8 @@ decode_json(struct span part)
 	json_t *value = NULL;
 
 	if (base64url_decode(&text, part))
-		value = json_loadb(
-		    buf_str(&text), text.len, JSON_REJECT_DUPLICATES, NULL);
+		value = json_loadb(buf_str(&text), text.len,
+		    JSON_REJECT_DUPLICATES, NULL);
 	buf_free(&text);
 	return value;
 }
@@ -112,8 +112,8 @@ jwt_free(struct jwt *jwt)
 static BIGNUM *
 number_of(struct span bytes)
 {
-	return xcheck(
-	    BN_bin2bn((const uint8_t *)bytes.p, (int)bytes.len, NULL));
+	return xcheck(BN_bin2bn((const uint8_t *)bytes.p, (int)bytes.len,
+	    NULL));
 }
 
 static BIGNUM *

@@ -155,8 +155,8 @@ member_answer(UNUSED void *arg, const struct imsg *imsg)
 	if (member == NULL) /* too late */
 		return true;
 	if (answer.verdict == MEMBER_UNCHECKED) {
-		record_trouble(
-		    "members: cannot check %s: %s", member->name, answer.text);
+		record_trouble("members: cannot check %s: %s", member->name,
+		    answer.text);
 		end_ask(member, false);
 		return true;
 	}
@@ -165,12 +165,12 @@ member_answer(UNUSED void *arg, const struct imsg *imsg)
 	member->known_at = member->asked_at;
 	member->role = NULL;
 	if (answer.verdict == MEMBER_REFUSED) {
-		record_trouble(
-		    "members: %s is refused: %s", member->name, answer.text);
+		record_trouble("members: %s is refused: %s", member->name,
+		    answer.text);
 		retire(member->name);
 	} else if ((member->role = conf_role(auth.conf, answer.text)) == NULL)
-		record_trouble(
-		    "members: %s is refused: the config has no role \"%s\"",
+		record_trouble("members: %s is refused: the config has no role "
+			       "\"%s\"",
 		    member->name, answer.text);
 	end_ask(member, true);
 	return true;

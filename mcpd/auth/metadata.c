@@ -29,8 +29,8 @@ metadata_of_resource(struct web *web)
 	if (signin_takes_jwts(auth.signin))
 		jw_string(&json, NULL, auth.signin->oidc->issuer);
 	jw_array_end(&json);
-	add_words(
-	    &json, "scopes_supported", own ? OAUTH_SCOPE : "openid email");
+	add_words(&json, "scopes_supported",
+	    own ? OAUTH_SCOPE : "openid email");
 	add_words(&json, "bearer_methods_supported", "header");
 	jw_object_end(&json);
 	web_json(web, 200, &json);
@@ -50,16 +50,16 @@ metadata_of_server(struct web *web)
 	jw_printf(&json, "token_endpoint", "%s" WEB_TOKEN, url);
 	jw_printf(&json, "revocation_endpoint", "%s" WEB_REVOKE, url);
 	if (auth.signin->registration)
-		jw_printf(
-		    &json, "registration_endpoint", "%s" WEB_REGISTER, url);
+		jw_printf(&json, "registration_endpoint", "%s" WEB_REGISTER,
+		    url);
 	/* A client that sees this does not register, even if we refuse it. */
 	if (auth.signin->documents)
 		jw_bool(&json, "client_id_metadata_document_supported", true);
 	add_words(&json, "scopes_supported", OAUTH_SCOPE " offline_access");
 	add_words(&json, "response_types_supported", "code");
 	add_words(&json, "response_modes_supported", "query");
-	add_words(
-	    &json, "grant_types_supported", "authorization_code refresh_token");
+	add_words(&json, "grant_types_supported",
+	    "authorization_code refresh_token");
 	add_words(&json, "code_challenge_methods_supported", "S256");
 	add_words(&json, "token_endpoint_auth_methods_supported", methods);
 	add_words(&json, "revocation_endpoint_auth_methods_supported", methods);

@@ -114,9 +114,9 @@ take_person(struct web *web, const json_t *claims)
 	    claims_of_person(claims, auth.signin->oidc, &attempt->subject);
 
 	if (fault == claims_other_domain && json_text(claims, "hd") == NULL)
-		record_trouble(
-		    "oidc: %s has no hd claim; unless the provider is Google, "
-		    "add \"by address\" to the domain line",
+		record_trouble("oidc: %s has no hd claim; unless the provider "
+			       "is Google, "
+			       "add \"by address\" to the domain line",
 		    attempt->subject.email);
 	if (fault != NULL) {
 		refuse(web, fault);
@@ -168,8 +168,8 @@ ask_userinfo(struct web *web, const struct provider *provider)
 
 /* A provider may keep either claim out of the ID token (Core, 5.4). */
 static bool
-needs_userinfo(
-    struct web *web, const struct provider *provider, const json_t *claims)
+needs_userinfo(struct web *web, const struct provider *provider,
+    const json_t *claims)
 {
 	const char *token = upstream_of(web)->access_token;
 
@@ -180,8 +180,8 @@ needs_userinfo(
 }
 
 static void
-take_claims(
-    struct web *web, const struct provider *provider, const json_t *claims)
+take_claims(struct web *web, const struct provider *provider,
+    const json_t *claims)
 {
 	struct attempt *attempt = web->state;
 	const char *fault = claims_of_id_token(claims, auth.signin->oidc,
@@ -247,8 +247,8 @@ take_tokens(void *web, const struct fetch_reply *reply)
 
 /* RFC 6749, 2.3.1 */
 static void
-add_credentials(
-    const struct provider *provider, struct buf *headers, struct buf *form)
+add_credentials(const struct provider *provider, struct buf *headers,
+    struct buf *form)
 {
 	const struct oidc *oidc = auth.signin->oidc;
 	struct buf pair = { 0 };

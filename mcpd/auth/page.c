@@ -92,8 +92,8 @@ page_begin(struct buf *html, const char *title)
 	    "<title>%s</title>\n",
 	    title);
 	buf_printf(html, "<style>%s</style>\n", style);
-	page_add(
-	    html, "<main>\n<p class=\"soft\">%s</p>\n", auth.conf->url_host);
+	page_add(html, "<main>\n<p class=\"soft\">%s</p>\n",
+	    auth.conf->url_host);
 }
 
 void
@@ -117,8 +117,8 @@ page_send(struct web *web, unsigned status, struct buf *html)
 }
 
 void
-page_refusal(
-    struct web *web, unsigned status, const char *title, const char *advice)
+page_refusal(struct web *web, unsigned status, const char *title,
+    const char *advice)
 {
 	struct buf html = { 0 };
 

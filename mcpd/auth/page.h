@@ -11,8 +11,8 @@ void page_begin(struct buf *, const char *title);
 
 /* These reply, and the first frees the buf. */
 void page_send(struct web *, unsigned status, struct buf *);
-void page_refusal(
-    struct web *, unsigned status, const char *title, const char *advice);
+void page_refusal(struct web *, unsigned status, const char *title,
+    const char *advice);
 void page_unknown_client(struct web *);
 
 #endif

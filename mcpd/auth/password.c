@@ -178,8 +178,8 @@ password_signin(struct web *web)
 		return;
 	}
 	/* Asking here first keeps a flood off the store's thread. */
-	wait = throttle_wait(
-	    store_reader(), &read_guess(web, name, password)->guesser);
+	wait = throttle_wait(store_reader(),
+	    &read_guess(web, name, password)->guesser);
 	if (store_failed(store_reader()))
 		web_unavailable(web);
 	else if (wait > 0)

@@ -33,8 +33,8 @@ list_end(struct list *list)
 	if (list->max == 0)
 		buf_printf(list->html, "%zu in all", list->count);
 	else if (list->count > list->max)
-		buf_printf(
-		    list->html, " and %zu more", list->count - list->max);
+		buf_printf(list->html, " and %zu more",
+		    list->count - list->max);
 	buf_adds(list->html, ".</dd>");
 }
 
@@ -143,8 +143,8 @@ add_role(struct list list, const struct role *role, bool open)
 
 	buf_adds(html, "<dt>Change</dt>");
 	add_tools(list, role, EFFECT_WRITE, "Add or update records, with");
-	add_tools(
-	    list, role, EFFECT_DESTROY, "Delete or overwrite records, with");
+	add_tools(list, role, EFFECT_DESTROY,
+	    "Delete or overwrite records, with");
 	if (!writes)
 		buf_adds(html, "<dd>Nothing.</dd>");
 
@@ -154,8 +154,8 @@ add_role(struct list list, const struct role *role, bool open)
 	if (!queries)
 		buf_adds(html, "<dd>Write its own queries.</dd>");
 	if (narrowed)
-		buf_adds(
-		    html, "<dd>Query other tables, or hidden columns.</dd>");
+		buf_adds(html,
+		    "<dd>Query other tables, or hidden columns.</dd>");
 	if (scopes_binding(auth.conf, role->bit) != 0)
 		buf_adds(html, "<dd>See rows that are hidden from you.</dd>");
 	buf_adds(html, "</dl></details>\n");

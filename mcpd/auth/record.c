@@ -48,8 +48,8 @@ begin(const char *event, const char *caller, const struct addr *address)
 }
 
 void
-record_issue(
-    enum issuance what, const struct grant *grant, const struct addr *address)
+record_issue(enum issuance what, const struct grant *grant,
+    const struct addr *address)
 {
 	static const char *const events[] = {
 		[ISSUED_SIGNIN] = "signin",
@@ -68,8 +68,8 @@ record_issue(
 	jw_string(line, "outcome", "ok");
 	audit_end();
 	if (what != ISSUED_TOKEN)
-		auth_tally(
-		    what == ISSUED_SIGNIN ? TALLY_SIGNINS : TALLY_REFRESHES);
+		auth_tally(what == ISSUED_SIGNIN ? TALLY_SIGNINS :
+						   TALLY_REFRESHES);
 }
 
 void

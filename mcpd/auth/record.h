@@ -14,8 +14,8 @@ enum issuance {
 void record_issue(enum issuance, const struct grant *, const struct addr *);
 
 /* Writes nothing if the count is 0. */
-void record_revocation(
-    const char *caller, int count, const char *reason, const struct addr *);
+void record_revocation(const char *caller, int count, const char *reason,
+    const struct addr *);
 
 /* The person may be NULL.  The reason is a literal. */
 void record_refusal(const char *person, enum door, const char *client,

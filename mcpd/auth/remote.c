@@ -57,8 +57,8 @@ struct fetcher *
 remote_fetcher(const char *text, const struct secret *ca)
 {
 	struct buf error = { 0 };
-	struct fetcher *fetcher = fetcher_new(
-	    auth.base, ca == NULL ? SPAN("") : buf_span(&ca->value), &error);
+	struct fetcher *fetcher = fetcher_new(auth.base,
+	    ca == NULL ? SPAN("") : buf_span(&ca->value), &error);
 	struct url url;
 
 	if (fetcher == NULL || !url_parse(&url, span_of(text)))
@@ -80,14 +80,14 @@ remote_object(const char *url, const struct fetch_reply *reply)
 		record_trouble("%s: %s", url, reply->error);
 		return NULL;
 	}
-	json = json_loadb(
-	    reply->body.p, reply->body.len, JSON_REJECT_DUPLICATES, NULL);
+	json = json_loadb(reply->body.p, reply->body.len,
+	    JSON_REJECT_DUPLICATES, NULL);
 	if (reply->head.status == 200 && json_is_object(json))
 		return json;
 	/* The error's description could repeat a code, so it is left out. */
 	if ((error = json_text(json, "error")) != NULL)
-		record_trouble(
-		    "%s: HTTP %u, %.32s", url, reply->head.status, error);
+		record_trouble("%s: HTTP %u, %.32s", url, reply->head.status,
+		    error);
 	else
 		record_trouble("%s: HTTP %u%s", url, reply->head.status,
 		    json_is_object(json) ? "" : ", and no JSON object");

@@ -30,8 +30,8 @@ signin_resume(struct web *web, const char *parameter, enum ticket_stage stage,
 
 	if (ticket == NULL)
 		return NULL;
-	verdict = client_find(
-	    web, ticket->client, &attempt->client, web_retry(web, step));
+	verdict = client_find(web, ticket->client, &attempt->client,
+	    web_retry(web, step));
 	if (!web_settled(web, verdict))
 		return NULL;
 	if (verdict == VERDICT_BAD ||
@@ -81,8 +81,8 @@ save(struct store *store, void *arg)
 	grant_add(store, &ending->grant,
 	    &(struct grant_origin){
 		attempt->client.name, ticket->redirect, ticket->challenge });
-	ending->code = grant_issue(
-	    store, &ending->grant, TOKEN_CODE, time(NULL) + CODE_SECONDS);
+	ending->code = grant_issue(store, &ending->grant, TOKEN_CODE,
+	    time(NULL) + CODE_SECONDS);
 	ending->outcome = ENDING_CODE;
 }
 
@@ -110,10 +110,10 @@ saved(void *arg, bool kept)
 			"server to run \"mcpctl token unbind\" for it.",
 			attempt->subject.email));
 	} else {
-		record_issue(
-		    ISSUED_SIGNIN, &ending->grant, &web->request.address);
-		ticket_return(
-		    web, attempt->ticket, "code", ending->code.text, NULL);
+		record_issue(ISSUED_SIGNIN, &ending->grant,
+		    &web->request.address);
+		ticket_return(web, attempt->ticket, "code", ending->code.text,
+		    NULL);
 	}
 }
 
@@ -125,8 +125,8 @@ signin_finish(struct web *web)
 	const struct role *role;
 	struct ending *ending;
 	struct grant *grant;
-	enum verdict verdict = member_role(
-	    person, web->started, &role, web_retry(web, signin_finish));
+	enum verdict verdict = member_role(person, web->started, &role,
+	    web_retry(web, signin_finish));
 
 	if (!web_settled(web, verdict))
 		return;

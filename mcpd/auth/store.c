@@ -69,10 +69,10 @@ bind_arg(sqlite3_stmt *statement, int index, const struct arg *arg)
 	if (arg->kind == ARG_NUMBER)
 		return sqlite3_bind_int64(statement, index, arg->number);
 	if (arg->kind == ARG_TEXT)
-		return sqlite3_bind_text(
-		    statement, index, arg->p, -1, SQLITE_STATIC);
-	return sqlite3_bind_blob(
-	    statement, index, arg->p, sizeof(struct digest), SQLITE_STATIC);
+		return sqlite3_bind_text(statement, index, arg->p, -1,
+		    SQLITE_STATIC);
+	return sqlite3_bind_blob(statement, index, arg->p,
+	    sizeof(struct digest), SQLITE_STATIC);
 }
 
 sqlite3_stmt *
@@ -285,8 +285,8 @@ create(void)
 	must_run(&writer, "BEGIN IMMEDIATE");
 	must_run(&writer, schema_sql);
 	crypto_random(&key, sizeof(key));
-	store_change(
-	    &writer, "INSERT INTO keys VALUES (?)", ARGS(DIGEST(&key)));
+	store_change(&writer, "INSERT INTO keys VALUES (?)",
+	    ARGS(DIGEST(&key)));
 	must_work(&writer);
 	must_run(&writer, "COMMIT");
 }
@@ -349,8 +349,8 @@ void
 store_open(void)
 {
 	connect_store(&writer, SQLITE_OPEN_CREATE, WRITER_PATIENCE_MS);
-	must_run(
-	    &writer, "PRAGMA synchronous = full; PRAGMA foreign_keys = on");
+	must_run(&writer,
+	    "PRAGMA synchronous = full; PRAGMA foreign_keys = on");
 	if (is_blank())
 		create();
 	else

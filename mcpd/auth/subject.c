@@ -8,8 +8,8 @@
 	    TEXT(door_names[door]), TEXT((subject)->id))
 
 enum binding
-subject_compare(
-    struct store *store, const struct subject *subject, enum door door)
+subject_compare(struct store *store, const struct subject *subject,
+    enum door door)
 {
 	int64_t same = store_number(store,
 	    "SELECT iif(subject = ?4, 1, -1) FROM subjects"
@@ -40,8 +40,8 @@ subject_is_bound(struct store *store, const char *person)
 void
 subject_unbind(struct store *store, const char *person)
 {
-	store_change(
-	    store, "DELETE FROM subjects WHERE person = ?", ARGS(TEXT(person)));
+	store_change(store, "DELETE FROM subjects WHERE person = ?",
+	    ARGS(TEXT(person)));
 }
 
 void

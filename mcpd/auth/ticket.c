@@ -102,8 +102,8 @@ ticket_secret(struct web *web, const struct ticket *ticket, const char *use)
 }
 
 const char *
-ticket_seal(
-    struct web *web, const struct ticket *ticket, enum ticket_stage stage)
+ticket_seal(struct web *web, const struct ticket *ticket,
+    enum ticket_stage stage)
 {
 	struct buf packed = { 0 };
 	const char *body;
@@ -129,8 +129,8 @@ unseal(struct web *web, struct span text, enum ticket_stage stage,
 	struct buf packed = { 0 };
 	struct unpack reader = { 0 };
 
-	if (!crypto_equal(
-		text, span_of(sign(web, "ticket", ticket->browser, body))) ||
+	if (!crypto_equal(text,
+		span_of(sign(web, "ticket", ticket->browser, body))) ||
 	    !base64url_decode(&packed, body)) {
 		buf_free(&packed);
 		return false;
@@ -162,8 +162,8 @@ ticket_open(struct web *web, const char *text, enum ticket_stage stage)
 	if (text != NULL && (ticket->browser = find_cookie(web)) != NULL &&
 	    unseal(web, span_of(text), stage, ticket))
 		return ticket;
-	audit_stranger(
-	    "sign-in from another browser, or too late", &web->request.address);
+	audit_stranger("sign-in from another browser, or too late",
+	    &web->request.address);
 	page_refusal(web, 400, "This sign-in cannot go on",
 	    "It was begun in another browser, or more than 15 minutes ago. "
 	    "Sign in again from your app, and finish in the browser that it "
@@ -176,8 +176,8 @@ ticket_spend(struct store *store, const struct ticket *ticket)
 {
 	int64_t now = time(NULL);
 
-	store_change(
-	    store, "DELETE FROM tickets WHERE expires < ?", ARGS(NUMBER(now)));
+	store_change(store, "DELETE FROM tickets WHERE expires < ?",
+	    ARGS(NUMBER(now)));
 	/* A form that is still good can begin a second stage. */
 	return store_change(store,
 		   "INSERT OR IGNORE INTO tickets VALUES (?, ?)",

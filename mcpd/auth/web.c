@@ -196,8 +196,8 @@ read_form(struct web *web)
 
 	/* A POST's query is never read, so a token there does not work. */
 	if (strcmp(request->method, "POST") == 0) {
-		if (!span_is_nocase(
-			span_trim(span_field(&type, ';')), FORM_TYPE))
+		if (!span_is_nocase(span_trim(span_field(&type, ';')),
+			FORM_TYPE))
 			return "the body must be " FORM_TYPE;
 		text = request->body;
 	}
@@ -262,8 +262,8 @@ web_request(UNUSED void *arg, const struct imsg *imsg)
 	struct addr site;
 	bool within_limits;
 
-	if (!msg_web_request_unpack(
-		arena_span(&web->arena, imsg->body), &web->request)) {
+	if (!msg_web_request_unpack(arena_span(&web->arena, imsg->body),
+		&web->request)) {
 		web_free(web);
 		return false;
 	}
@@ -277,8 +277,8 @@ web_request(UNUSED void *arg, const struct imsg *imsg)
 	if (web->route != NULL && within_limits)
 		handle(web);
 	else if (web->route != NULL) {
-		audit_stranger(
-		    "too many sign-in requests at once", &web->request.address);
+		audit_stranger("too many sign-in requests at once",
+		    &web->request.address);
 		web_unavailable(web);
 	} else if (allowed.len > 0) {
 		buf_printf(&web->headers, "Allow: %s\r\n", buf_str(&allowed));

@@ -49,8 +49,8 @@ void web_redirect(struct web *, const char *url, const struct buf *query);
 void web_unavailable(struct web *);
 
 /* An OAuth error.  The description must not repeat what the client sent. */
-void web_error(
-    struct web *, unsigned status, const char *error, const char *description);
+void web_error(struct web *, unsigned status, const char *error,
+    const char *description);
 
 void web_retry_after(struct web *, int64_t seconds);
 

@@ -83,8 +83,8 @@ worker_new(void)
 		fatalx("cannot make a lock");
 	if (pipe2(worker->bell, O_CLOEXEC | O_NONBLOCK) == -1)
 		fatal("pipe");
-	worker->event = xcheck(event_new(
-	    auth.base, worker->bell[0], EV_READ | EV_PERSIST, collect, worker));
+	worker->event = xcheck(event_new(auth.base, worker->bell[0],
+	    EV_READ | EV_PERSIST, collect, worker));
 	if (event_add(worker->event, NULL) == -1)
 		fatalx("event_add");
 	return worker;

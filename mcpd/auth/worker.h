@@ -11,7 +11,7 @@ struct worker;
 struct worker *worker_new(void);
 
 /* Calls work on the thread, and then done on the loop. */
-void worker_run(
-    struct worker *, void (*work)(void *), void (*done)(void *), void *arg);
+void worker_run(struct worker *, void (*work)(void *), void (*done)(void *),
+    void *arg);
 
 #endif

@@ -48,8 +48,8 @@ line_roles(struct line *l, const char *until)
 		rest = span_trim(span_of(line_string(l, "a role")));
 		do {
 			role = find_role(l,
-			    arena_string(
-				&l->conf->arena, span_field(&rest, ' ')));
+			    arena_string(&l->conf->arena,
+				span_field(&rest, ' ')));
 			roles |= role != NULL ? role->bit : 0;
 			rest = span_trim(rest);
 		} while (rest.len > 0 && !l->failed);
@@ -175,8 +175,8 @@ conf_trust(const struct conf *conf, uint32_t number)
 
 /* The longest prefix wins, and then the rule that names the port. */
 const struct trust *
-conf_match_trust(
-    const struct conf *conf, const struct addr *address, uint16_t port)
+conf_match_trust(const struct conf *conf, const struct addr *address,
+    uint16_t port)
 {
 	const struct trust *trust, *best = NULL;
 

@@ -7,8 +7,8 @@ static const struct conf_module *const modules[] = { &access_module,
 	NULL };
 
 struct conf *
-conf_load(
-    const char *path, char *const *macros, size_t count, struct buf *errors)
+conf_load(const char *path, char *const *macros, size_t count,
+    struct buf *errors)
 {
 	struct conf *conf = conf_new();
 

@@ -174,8 +174,8 @@ struct conf {
  * NULL, and lines of "file:line: what is wrong" in errors.  Secrets stay
  * unread.
  */
-struct conf *conf_load(
-    const char *path, char *const *macros, size_t count, struct buf *errors);
+struct conf *conf_load(const char *path, char *const *macros, size_t count,
+    struct buf *errors);
 
 /* All that conf_load() read, from which a child parses the same config. */
 struct span conf_bundle(const struct conf *);
@@ -191,10 +191,10 @@ void conf_free(struct conf *);
 const struct role *conf_role(const struct conf *, const char *name);
 struct database *conf_database(const struct conf *, const char *name);
 const struct trust *conf_trust(const struct conf *, uint32_t number);
-const struct trust *conf_match_trust(
-    const struct conf *, const struct addr *, uint16_t port);
-const struct account *database_query_account(
-    const struct database *, const struct role *);
+const struct trust *conf_match_trust(const struct conf *, const struct addr *,
+    uint16_t port);
+const struct account *database_query_account(const struct database *,
+    const struct role *);
 
 bool conf_wants_metrics(const struct conf *);
 

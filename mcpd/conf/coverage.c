@@ -103,8 +103,8 @@ check(struct conf *conf)
 }
 
 const char *
-statement_schema(
-    const struct statement *statement, const struct table_read *read)
+statement_schema(const struct statement *statement,
+    const struct table_read *read)
 {
 	return read->schema != NULL ? read->schema :
 				      statement->database->schema;

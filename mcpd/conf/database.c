@@ -116,8 +116,8 @@ database_read_host(struct line *l, void *database)
 }
 
 struct account *
-database_read_account(
-    struct line *l, struct database *database, enum account_kind kind)
+database_read_account(struct line *l, struct database *database,
+    enum account_kind kind)
 {
 	struct account *account = ARENA_NEW(&l->conf->arena, struct account);
 	const struct account *other;

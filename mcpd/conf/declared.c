@@ -15,8 +15,8 @@ read_description(struct line *line, void *object)
 
 	tool->description = line_text(line, "a description");
 	if (span_trim(span_of(tool->description)).len == 0)
-		line_error(
-		    line, "the description is empty; say when to use the tool");
+		line_error(line,
+		    "the description is empty; say when to use the tool");
 }
 
 static void

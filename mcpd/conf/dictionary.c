@@ -113,8 +113,8 @@ check_example(struct line *line, const struct statement *statement)
 			    "query fills in no %.*s; write a value instead",
 			    SPAN_ARG(statement->parts[i].text));
 	if (guard_check(&sql, &why) == -1)
-		line_error(
-		    line, "query would refuse this example: %s", why.message);
+		line_error(line, "query would refuse this example: %s",
+		    why.message);
 }
 
 static void

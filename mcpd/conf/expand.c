@@ -11,8 +11,8 @@ struct macro {
 	const struct item *items;
 };
 
-static struct sentence **expand_all(
-    struct conf *, struct sentence **, unsigned depth);
+static struct sentence **expand_all(struct conf *, struct sentence **,
+    unsigned depth);
 
 static bool
 is_macro_name(const char *name)
@@ -59,8 +59,8 @@ expand_define(struct conf *conf, const char *name_and_value)
 	}
 	name = span_field(&value, '=');
 	define(conf, where, arena_string(&conf->arena, name),
-	    item_new(
-		conf, ITEM_STRING, where, arena_string(&conf->arena, value)));
+	    item_new(conf, ITEM_STRING, where,
+		arena_string(&conf->arena, value)));
 }
 
 /* A few lines that double each other could otherwise fill memory. */

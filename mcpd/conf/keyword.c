@@ -105,8 +105,8 @@ keyword_read(struct conf *conf, struct where block, struct sentence *sentences,
 	for (s = sentences; s != NULL; s = s->next)
 		s->known = false;
 	for (size_t i = 0; modules[i] != NULL; i++)
-		read_table(
-		    conf, block, sentences, modules[i]->keywords, object);
+		read_table(conf, block, sentences, modules[i]->keywords,
+		    object);
 	for (s = sentences; s != NULL; s = s->next)
 		if (!s->known)
 			report_unknown(conf, s, modules);

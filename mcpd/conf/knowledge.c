@@ -40,8 +40,8 @@ line_date(struct line *line)
 	int32_t day;
 
 	if (!date_parse(span_of(text), &day))
-		line_error(
-		    line, "\"%s\" is not a date; write it as 2026-01-31", text);
+		line_error(line, "\"%s\" is not a date; write it as 2026-01-31",
+		    text);
 	return text;
 }
 

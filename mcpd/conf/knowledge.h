@@ -137,11 +137,11 @@ struct knowledge {
 };
 
 /* Each gives NULL if there is none. */
-const struct dictionary *database_dictionary(
-    const struct conf *, const struct database *);
+const struct dictionary *database_dictionary(const struct conf *,
+    const struct database *);
 const struct series *conf_series(const struct conf *, struct span name);
-struct prompt_argument *prompt_find_argument(
-    const struct prompt *, struct span name);
+struct prompt_argument *prompt_find_argument(const struct prompt *,
+    struct span name);
 
 /* For knowledge_module: the readers of its statements, and their check. */
 void dictionary_read(struct line *, void *conf);

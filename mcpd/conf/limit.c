@@ -63,8 +63,8 @@ read_rows(struct line *l, void *object UNUSED)
 	    (unsigned)line_number(l, "a number of rows", 1, ROWS_MAX);
 	limits->rows_max = limits->rows;
 	if (line_accept(l, "max"))
-		limits->rows_max = (unsigned)line_number(
-		    l, "the most rows", limits->rows, ROWS_MAX);
+		limits->rows_max = (unsigned)line_number(l, "the most rows",
+		    limits->rows, ROWS_MAX);
 }
 
 static void
@@ -90,8 +90,8 @@ read_connections(struct line *l, void *object UNUSED)
 	    (unsigned)line_number(l, "a number of connections", 1, 1000000);
 	limits->connections_per_address = MAXIMUM(limits->connections / 4, 1);
 	if (line_accept(l, "max")) {
-		limits->connections_per_address = (unsigned)line_number(
-		    l, "the most for an address", 1, limits->connections);
+		limits->connections_per_address = (unsigned)line_number(l,
+		    "the most for an address", 1, limits->connections);
 		line_expect(l, "per");
 		line_expect(l, "address");
 	}

@@ -55,8 +55,8 @@ line_unexpected(struct line *l, const char *what)
 	if (l->next->kind == ITEM_STRING)
 		line_usage(l, "expected %s, not this string", what);
 	else
-		line_usage(
-		    l, "expected %s, not \"%.64s\"", what, l->next->text);
+		line_usage(l, "expected %s, not \"%.64s\"", what,
+		    l->next->text);
 }
 
 bool
@@ -120,8 +120,8 @@ void
 line_expect(struct line *l, const char *word)
 {
 	if (!line_accept(l, word))
-		line_unexpected(
-		    l, arena_printf(&l->conf->arena, "\"%s\"", word));
+		line_unexpected(l,
+		    arena_printf(&l->conf->arena, "\"%s\"", word));
 }
 
 const char *
@@ -188,8 +188,8 @@ line_text(struct line *l, const char *what)
 	const char *text;
 
 	if (!line_at_text(l)) {
-		line_unexpected(
-		    l, arena_printf(&l->conf->arena, "%s in quotes", what));
+		line_unexpected(l,
+		    arena_printf(&l->conf->arena, "%s in quotes", what));
 		return "";
 	}
 	if (!at_file(l))
@@ -302,8 +302,8 @@ line_list(struct line *l, const char *what, size_t *count)
 	const char **list;
 
 	if (!line_at_block(l))
-		line_unexpected(
-		    l, arena_printf(&l->conf->arena, "{ %s }", what));
+		line_unexpected(l,
+		    arena_printf(&l->conf->arena, "{ %s }", what));
 	*count = l->failed ? 0 : gather(l, what, NULL);
 	*count = l->failed ? 0 : *count;
 	list = arena_alloc(&l->conf->arena, *count + 1, sizeof(*list));

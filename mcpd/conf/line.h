@@ -49,8 +49,8 @@ extern const struct conf_module access_module, server_module, limit_module,
     coverage_module;
 
 /* conf_load() for another program's modules, a list that ends with NULL. */
-struct conf *conf_load_modules(
-    const char *path, const struct conf_module *const *, struct buf *errors);
+struct conf *conf_load_modules(const char *path,
+    const struct conf_module *const *, struct buf *errors);
 
 /* Say what is wrong, then the fix.  line_usage() adds the statement's form. */
 void conf_error(struct conf *, struct where, const char *, ...) PRINTF(3, 4);
@@ -116,15 +116,15 @@ const char *conf_lower(struct conf *, struct span); /* ASCII letters only */
 const char *conf_text_file(struct conf *, struct where, const char *path);
 
 /* A folder's names that end so, sorted, in a list that ends with NULL. */
-const char **conf_folder(
-    struct conf *, struct where, const char *path, const char *suffix);
+const char **conf_folder(struct conf *, struct where, const char *path,
+    const char *suffix);
 
 /* The lines of a database block, for a program with accounts of its own. */
 struct database *database_new(struct line *);
 void database_read_socket(struct line *, void *database);
 void database_read_host(struct line *, void *database);
 void database_read_writer(struct line *, void *database);
-struct account *database_read_account(
-    struct line *, struct database *, enum account_kind);
+struct account *database_read_account(struct line *, struct database *,
+    enum account_kind);
 
 #endif

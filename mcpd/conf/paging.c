@@ -96,8 +96,8 @@ read_selected(struct span text)
 }
 
 static bool
-may_share_table(
-    struct conf *conf, const struct reference *a, const struct reference *b)
+may_share_table(struct conf *conf, const struct reference *a,
+    const struct reference *b)
 {
 	return a->table.kind == SQL_END || b->table.kind == SQL_END ||
 	    sql_is_name(a->table, unquoted(conf, b->table));
@@ -158,8 +158,8 @@ trace_key(struct conf *conf, struct span list, const struct reference *term,
 }
 
 static bool
-read_key(
-    struct conf *conf, struct span list, struct span text, struct page_key *key)
+read_key(struct conf *conf, struct span list, struct span text,
+    struct page_key *key)
 {
 	struct sql_lexer lexer = sql_lexer(text);
 	struct reference term;
@@ -191,8 +191,8 @@ read_keys(struct conf *conf, const struct section *section, struct span list)
 			    PAGE_KEYS_MAX);
 			return false;
 		}
-		if (!read_key(
-			conf, list, term, &paging->keys[paging->count++])) {
+		if (!read_key(conf, list, term,
+			&paging->keys[paging->count++])) {
 			conf_error(conf, where,
 			    "cannot page by \"%.*s\"; select it under a name, "
 			    "and sort by that name",

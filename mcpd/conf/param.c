@@ -41,8 +41,8 @@ read_list(struct line *line, struct param *param)
 {
 	param->list = true;
 	if (line_accept(line, "min"))
-		param->min_items = (size_t)line_number(
-		    line, "a number of items", 0, PARAM_ITEMS_MAX);
+		param->min_items = (size_t)line_number(line,
+		    "a number of items", 0, PARAM_ITEMS_MAX);
 	if (line_accept(line, "max"))
 		param->max_items =
 		    (size_t)line_number(line, "a number of items",
@@ -118,8 +118,8 @@ read_default(struct line *line, const struct param *param)
 	size_t count = 0;
 
 	if (!param->list)
-		return parse_or_report(
-		    line, param, line_string(line, "a default"), "default");
+		return parse_or_report(line, param,
+		    line_string(line, "a default"), "default");
 	texts = line_list(line, "an item", &count);
 	if (count < param->min_items || count > param->max_items)
 		line_error(line, "the default of %s must have %zu to %zu items",

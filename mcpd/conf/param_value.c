@@ -178,8 +178,8 @@ param_add_expected(struct buf *out, const struct param *param)
 	buf_adds(out, kinds[param->type]);
 	for (size_t i = 0; param->choices != NULL && param->choices[i] != NULL;
 	     i++)
-		buf_printf(
-		    out, "%s \"%s\"", i > 0 ? "," : "", param->choices[i]);
+		buf_printf(out, "%s \"%s\"", i > 0 ? "," : "",
+		    param->choices[i]);
 	if (min != NULL && max != NULL)
 		buf_printf(out, " %s %s to %s",
 		    param_is_text(param) ? "of" : "from", min, max);

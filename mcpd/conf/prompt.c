@@ -85,8 +85,8 @@ read_argument(struct reader *reader, struct span line)
 		if (span_is(option, "optional"))
 			argument->fallback = "";
 		else if (span_starts(option, "default "))
-			argument->fallback = scalar(
-			    reader, span_skip(option, strlen("default")));
+			argument->fallback = scalar(reader,
+			    span_skip(option, strlen("default")));
 		good = argument->fallback != NULL &&
 		    span_trim(span_field(&text, ':')).len == 0;
 	}
@@ -216,8 +216,8 @@ placeholder(struct span text, struct span *name)
 }
 
 static void
-add_piece(
-    struct reader *reader, struct span text, struct prompt_argument *argument)
+add_piece(struct reader *reader, struct span text,
+    struct prompt_argument *argument)
 {
 	struct prompt_piece *piece =
 	    ARENA_NEW(&reader->conf->arena, struct prompt_piece);

@@ -19,8 +19,8 @@ read_reader(struct line *l, void *object)
 }
 
 static void
-check_one_account_each(
-    struct line *l, const struct database *database, roleset roles)
+check_one_account_each(struct line *l, const struct database *database,
+    roleset roles)
 {
 	const struct role *role;
 

@@ -12,8 +12,8 @@ read_column(struct line *line, const char **table, const char **column)
 	struct span whole = rest, first = span_field(&rest, '.');
 
 	if (first.len == 0 || rest.len == 0 || span_has(rest, '.'))
-		line_usage(
-		    line, "\"%.*s\" is not table.column", SPAN_ARG(whole));
+		line_usage(line, "\"%.*s\" is not table.column",
+		    SPAN_ARG(whole));
 	*table = arena_string(&line->conf->arena, first);
 	*column = arena_string(&line->conf->arena, rest);
 }
@@ -77,8 +77,8 @@ check_name(struct line *line, const char *name)
 		line_error(line,
 		    ":%s is mcpd's own; give the scope another name", name);
 	else if (scope_find(line->conf, name) != NULL)
-		line_error(
-		    line, "scope \"%s\" is declared twice; rename one", name);
+		line_error(line, "scope \"%s\" is declared twice; rename one",
+		    name);
 }
 
 static void

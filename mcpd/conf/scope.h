@@ -98,8 +98,8 @@ bool seen_has_column(const struct seen *, const char *column);
  * Whether the account's free SQL may see a column, or with NULL the table.  An
  * account that is not narrowed is left to its grants, and so gives true.
  */
-bool account_sees(
-    const struct account *, const char *table, const char *column);
+bool account_sees(const struct account *, const char *table,
+    const char *column);
 
 /*
  * Whether a grant is EXECUTE on the function that a narrowed account's barriers
@@ -113,18 +113,18 @@ const struct scope *scope_find(const struct conf *, const char *name);
 scopeset scopes_binding(const struct conf *, roleset);
 
 bool cover_is_on(const struct cover *, const char *schema, const char *table);
-scopeset scopes_covering(
-    const struct conf *, const char *schema, const char *table);
+scopeset scopes_covering(const struct conf *, const char *schema,
+    const char *table);
 
 /* Whether a scope hides rows of the table from any of these roles. */
-bool table_is_scoped(
-    const struct conf *, const struct database *, roleset, const char *table);
+bool table_is_scoped(const struct conf *, const struct database *, roleset,
+    const char *table);
 
 /* The first scope of a set that is not empty. */
 const struct scope *scopes_first(const struct conf *, scopeset);
 
 /* The schema of one of the tables that a statement reads. */
-const char *statement_schema(
-    const struct statement *, const struct table_read *);
+const char *statement_schema(const struct statement *,
+    const struct table_read *);
 
 #endif

@@ -52,8 +52,8 @@ section_read(struct line *line, struct tool *tool)
 		line_expect(line, "each");
 		section->parent_name = line_name(line, "a section's name");
 	}
-	section->statement = statement_new(
-	    line, range_rewrite(arena, tool, line_text(line, "SQL")));
+	section->statement = statement_new(line,
+	    range_rewrite(arena, tool, line_text(line, "SQL")));
 	section->index = tool->declared->section_count++;
 	if (section->index == SECTIONS_MAX)
 		line_error(line, "a tool has at most %d sql lines; split it",
@@ -167,8 +167,8 @@ link_column(struct conf *conf, struct section *section, struct part *part)
 }
 
 static void
-check_limit_use(
-    struct conf *conf, const struct statement *st, const struct param *used)
+check_limit_use(struct conf *conf, const struct statement *st,
+    const struct param *used)
 {
 	struct param *param;
 
@@ -187,8 +187,8 @@ check_limit_use(
 }
 
 static void
-check_use(
-    struct conf *conf, const struct statement *st, const struct part *part)
+check_use(struct conf *conf, const struct statement *st,
+    const struct part *part)
 {
 	const struct param *param = part->param;
 
@@ -256,8 +256,8 @@ bound_rows(struct conf *conf, const struct section *section)
 	if (!section->one && sql_is_keyword(outline.verb, "SELECT") &&
 	    (outline.list != NULL || outline.compound) && !outline.limited &&
 	    !outline.locks)
-		st->tail = arena_printf(
-		    &conf->arena, " LIMIT %u", st->tool->declared->rows + 1);
+		st->tail = arena_printf(&conf->arena, " LIMIT %u",
+		    st->tool->declared->rows + 1);
 }
 
 /* Writes the SQL now, unless a list or a predicate shapes it for each call. */

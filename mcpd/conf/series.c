@@ -65,8 +65,8 @@ add_key(struct line *line, struct dataset *set, size_t index)
 		line_error(line,
 		    "SQL cannot name key %s; use letters, digits and _", name);
 	else if (is_listed(taken_names, name) || is_listed(set->keys, name))
-		line_error(
-		    line, "the name %s is taken; give the key another", name);
+		line_error(line, "the name %s is taken; give the key another",
+		    name);
 	set->keys[index] = name;
 }
 
@@ -180,8 +180,8 @@ read_combine(struct line *line, void *object)
 {
 	struct series *series = object;
 
-	series->combine = (enum combine)line_choice(
-	    line, "a way to combine days", combine_names);
+	series->combine = (enum combine)line_choice(line,
+	    "a way to combine days", combine_names);
 }
 
 static void

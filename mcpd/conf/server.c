@@ -120,8 +120,8 @@ read_alias(struct line *l, void *object)
 	struct span host;
 	uint16_t port;
 
-	if (!url_parse_authority(
-		span_of(line_string(l, "a host name")), &host, &port) ||
+	if (!url_parse_authority(span_of(line_string(l, "a host name")), &host,
+		&port) ||
 	    port != 0) {
 		line_error(l,
 		    "an alias is a bare host name; write it as "

@@ -73,8 +73,8 @@ sort_tables(struct conf *conf, struct sight *sight)
 	const struct seen *seen, **sorted;
 	size_t count = 0;
 
-	sorted = arena_alloc(
-	    &conf->arena, sight->count, sizeof(const struct seen *));
+	sorted = arena_alloc(&conf->arena, sight->count,
+	    sizeof(const struct seen *));
 	TAILQ_FOREACH(seen, &sight->tables, entry)
 		sorted[count++] = seen;
 	qsort(sorted, count, sizeof(const struct seen *), by_table);
@@ -124,8 +124,8 @@ seen_has_column(const struct seen *seen, const char *column)
 }
 
 bool
-account_sees(
-    const struct account *account, const char *table, const char *column)
+account_sees(const struct account *account, const char *table,
+    const char *column)
 {
 	const struct seen *seen;
 
@@ -186,8 +186,8 @@ check_barriers(struct conf *conf, struct account *account)
 	scopeset covering = 0;
 
 	TAILQ_FOREACH(seen, &account->sight->tables, entry)
-		covering |= scopes_covering(
-		    conf, account->database->schema, seen->table);
+		covering |= scopes_covering(conf, account->database->schema,
+		    seen->table);
 	account->sight->scopes =
 	    covering & scopes_binding(conf, account->query_roles);
 

@@ -319,8 +319,8 @@ add_client(struct line *line, struct signin *signin, const char *id)
 static void
 read_client(struct line *line, void *signin)
 {
-	struct known_client *client = add_client(
-	    line, signin, read_label(line, "a client id", CLIENT_NAME_MAX));
+	struct known_client *client = add_client(line, signin,
+	    read_label(line, "a client id", CLIENT_NAME_MAX));
 
 	if (line_accept(line, "name"))
 		client->name = read_label(line, "a name", CLIENT_NAME_MAX);
@@ -336,8 +336,8 @@ read_document(struct line *line, void *object)
 {
 	struct signin *signin = object;
 	struct url url;
-	struct known_client *client = add_client(
-	    line, signin, read_url(line, "a metadata document", &url));
+	struct known_client *client = add_client(line, signin,
+	    read_url(line, "a metadata document", &url));
 
 	if (!url.https || url.path.len < 2)
 		line_error(line, "a metadata document needs https and a path");

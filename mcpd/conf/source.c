@@ -64,8 +64,8 @@ source_report(struct source *source, struct buf *errors)
 
 	qsort(source->errors, kept, sizeof(source->errors[0]), compare_errors);
 	for (size_t i = 0; i < kept; i++)
-		where_report(
-		    errors, source->errors[i].where, source->errors[i].text);
+		where_report(errors, source->errors[i].where,
+		    source->errors[i].text);
 	if (source->error_count > kept)
 		buf_printf(errors, "and %zu more errors\n",
 		    source->error_count - kept);
@@ -78,8 +78,8 @@ source_path(struct conf *conf, const char *beside, const char *path)
 
 	if (path[0] == '/' || slash == NULL)
 		return path;
-	return arena_printf(
-	    &conf->arena, "%.*s/%s", (int)(slash - beside), beside, path);
+	return arena_printf(&conf->arena, "%.*s/%s", (int)(slash - beside),
+	    beside, path);
 }
 
 const char *
@@ -177,8 +177,8 @@ static const struct span *
 fetch(struct conf *conf, struct where where, const char *path, bool folder)
 {
 	struct source *source = conf->source;
-	const char *key = arena_printf(
-	    &conf->arena, "%c%s", "fd"[folder], source_absolute(conf, path));
+	const char *key = arena_printf(&conf->arena, "%c%s", "fd"[folder],
+	    source_absolute(conf, path));
 	const struct span *found = map_get(&source->files, span_of(key));
 	struct buf content = { 0 };
 
@@ -227,8 +227,8 @@ conf_text_file(struct conf *conf, struct where where, const char *path)
 
 	if (content == NULL)
 		return NULL;
-	rest = span_skip(
-	    *content, span_starts(*content, UTF8_BOM) ? strlen(UTF8_BOM) : 0);
+	rest = span_skip(*content,
+	    span_starts(*content, UTF8_BOM) ? strlen(UTF8_BOM) : 0);
 	while (rest.len > 0 && problem == NULL) {
 		at.line++;
 		line = span_field(&rest, '\n');
@@ -246,8 +246,8 @@ conf_text_file(struct conf *conf, struct where where, const char *path)
 }
 
 const char **
-conf_folder(
-    struct conf *conf, struct where where, const char *path, const char *suffix)
+conf_folder(struct conf *conf, struct where where, const char *path,
+    const char *suffix)
 {
 	const struct span *content = fetch(conf, where, path, true);
 	struct span rest = content != NULL ? *content : SPAN(""), name;
@@ -277,8 +277,8 @@ default_state(struct conf *conf)
 }
 
 void
-source_open(
-    struct conf *conf, const char *path, char *const *macros, size_t count)
+source_open(struct conf *conf, const char *path, char *const *macros,
+    size_t count)
 {
 	struct source *source = conf->source;
 	char folder[PATH_MAX] = "/";
@@ -304,8 +304,8 @@ source_open(
 static const char *
 unpack_copy(struct conf *conf, struct unpack *u)
 {
-	return arena_string(
-	    &conf->arena, span_of(unpack_string(u, BUNDLE_MAX)));
+	return arena_string(&conf->arena,
+	    span_of(unpack_string(u, BUNDLE_MAX)));
 }
 
 void

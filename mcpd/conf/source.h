@@ -56,25 +56,25 @@ struct source {
 
 /* load.c; conf_build() frees a config that has errors */
 struct conf *conf_new(void);
-struct conf *conf_build(
-    struct conf *, const struct conf_module *const *, struct buf *errors);
+struct conf *conf_build(struct conf *, const struct conf_module *const *,
+    struct buf *errors);
 
 /* source.c */
-void source_open(
-    struct conf *, const char *path, char *const *macros, size_t count);
+void source_open(struct conf *, const char *path, char *const *macros,
+    size_t count);
 void source_unbundle(struct conf *, struct span bundle);
 const char *source_path(struct conf *, const char *beside, const char *path);
 const char *source_absolute(struct conf *, const char *path);
-int source_open_file(
-    const char *path, struct stat *); /* if it is a plain one */
+int source_open_file(const char *path,
+    struct stat *); /* if it is a plain one */
 void where_report(struct buf *errors, struct where, const char *);
 void source_report(struct source *, struct buf *errors);
 void source_free(struct source *);
 
 /* parse.y */
 struct sentence *parse_text(struct conf *, const char *file, const char *text);
-struct item *item_new(
-    struct conf *, enum item_kind, struct where, const char *text);
+struct item *item_new(struct conf *, enum item_kind, struct where,
+    const char *text);
 
 /* expand.c */
 void expand_define(struct conf *, const char *name_and_value);

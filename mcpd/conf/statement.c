@@ -103,8 +103,8 @@ read_column(struct cutter *c)
 		depth += sql_is_symbol(token, '(');
 		depth -= sql_is_symbol(token, ')');
 		if (depth == 0 && start != NULL)
-			return arena_string(
-			    &c->line->conf->arena, span_between(start, end));
+			return arena_string(&c->line->conf->arena,
+			    span_between(start, end));
 		if (depth == 0 || token.kind == SQL_END ||
 		    token.kind == SQL_BROKEN || sql_is_symbol(token, ':') ||
 		    sql_is_symbol(token, ';'))
@@ -149,8 +149,9 @@ is_equated(const struct cutter *c, enum part_place place)
 	size_t n = 0;
 
 	if (place == PLACE_IN)
-		return is_column(
-		    c->before[sql_is_keyword(c->before[2], "NOT") ? 3 : 2]);
+		return is_column(c->before[sql_is_keyword(c->before[2], "NOT") ?
+			3 :
+			2]);
 	if (sql_is_symbol(sql_next(&ahead), '='))
 		return is_column(sql_next(&ahead)) &&
 		    !sql_is_symbol(sql_next(&ahead), '(');
@@ -207,8 +208,8 @@ cut(struct cutter *c)
 {
 	struct sql_token token;
 
-	while (
-	    !c->line->failed && (token = sql_next(&c->lexer)).kind != SQL_END) {
+	while (!c->line->failed &&
+	    (token = sql_next(&c->lexer)).kind != SQL_END) {
 		check_token(c, token);
 		if (sql_is_symbol(token, ';')) {
 			if (sql_peek(&c->lexer).kind != SQL_END)
@@ -295,8 +296,8 @@ statement_check_reads(struct conf *conf, const struct statement *st)
 }
 
 void
-statement_check(
-    struct conf *conf, const struct statement *st, const char *const *values)
+statement_check(struct conf *conf, const struct statement *st,
+    const char *const *values)
 {
 	struct buf known = { 0 };
 

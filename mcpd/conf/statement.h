@@ -75,8 +75,8 @@ struct statement *statement_new(struct line *, const char *text);
  * For a statement outside a tool: it must only read, and may name only :caller,
  * :client, scopes and the given values, a list that ends with NULL.
  */
-void statement_check(
-    struct conf *, const struct statement *, const char *const *values);
+void statement_check(struct conf *, const struct statement *,
+    const char *const *values);
 
 /* Reports what a statement that must only read does besides. */
 void statement_check_reads(struct conf *, const struct statement *);

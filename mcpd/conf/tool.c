@@ -45,8 +45,8 @@ tool_new(struct conf *conf, enum tool_kind kind, const char *name)
 }
 
 struct tool *
-tool_add_builtin(
-    struct conf *conf, enum tool_kind kind, const char *name, roleset roles)
+tool_add_builtin(struct conf *conf, enum tool_kind kind, const char *name,
+    roleset roles)
 {
 	struct tool *tool = tool_new(conf, kind, name);
 

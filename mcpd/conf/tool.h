@@ -64,8 +64,8 @@ struct tool {
  * Adds a built-in tool, whose name no declared one may then have.  db gives it
  * its description and parameters.  The list is in order of kind, declared last.
  */
-struct tool *tool_add_builtin(
-    struct conf *, enum tool_kind, const char *name, roleset);
+struct tool *tool_add_builtin(struct conf *, enum tool_kind, const char *name,
+    roleset);
 
 /* Adds a required parameter, for the caller to adjust. */
 struct param *tool_add_param(struct conf *, struct tool *, const char *name,
@@ -75,8 +75,8 @@ struct param *tool_add_param(struct conf *, struct tool *, const char *name,
 const struct param *tool_param(const struct tool *, const char *name);
 
 /* The tool of that name if this caller may call it, or NULL. */
-const struct tool *tool_find(
-    const struct conf *, const char *name, const struct role *, bool may_write);
+const struct tool *tool_find(const struct conf *, const char *name,
+    const struct role *, bool may_write);
 bool tool_allowed(const struct tool *, const struct role *, bool may_write);
 
 /* Whether the writer process is needed. */

@@ -175,8 +175,8 @@ show_unfinished(void)
 	struct open_call *call, *next;
 
 	TAILQ_FOREACH_SAFE(call, &open_calls, entry, next) {
-		if (json_object_set_new(
-			call->line, "outcome", json_string("unfinished")) == -1)
+		if (json_object_set_new(call->line, "outcome",
+			json_string("unfinished")) == -1)
 			errx(1, "out of memory");
 		show(call->line);
 		close_call(call);
@@ -229,8 +229,8 @@ read_file(const char *path)
 	if (ferror(file) || fclose(file) == EOF)
 		err(1, "%s", path);
 	if (damaged > 0)
-		warnx(
-		    "%s: lines that are not audit records: %zu", path, damaged);
+		warnx("%s: lines that are not audit records: %zu", path,
+		    damaged);
 	free(text);
 }
 

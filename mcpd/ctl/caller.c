@@ -57,8 +57,8 @@ signin_role(struct conf *conf, const char *person)
 	jw_string(&command, "person", person);
 	jw_object_end(&command);
 	answer = ctl_ask(MSG_CTL_SIGNIN, buf_span(&command));
-	role = arena_string(
-	    &conf->arena, jr_span(json_object_get(answer, "role")));
+	role = arena_string(&conf->arena,
+	    jr_span(json_object_get(answer, "role")));
 	json_decref(answer);
 	buf_free(&command);
 	return role;

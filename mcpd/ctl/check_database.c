@@ -92,8 +92,8 @@ is_row_privilege(const struct grant *grant)
 
 /* Rights that mcpd can work with, but that nothing in it needs. */
 static bool
-check_breadth(
-    struct visit *visit, struct conn *conn, const struct account *account)
+check_breadth(struct visit *visit, struct conn *conn,
+    const struct account *account)
 {
 	const bool writer = account->kind == ACCOUNT_WRITER;
 	struct grant *grant;
@@ -117,8 +117,8 @@ check_breadth(
 }
 
 static void
-check_read_only(
-    struct visit *visit, struct conn *conn, const struct account *account)
+check_read_only(struct visit *visit, struct conn *conn,
+    const struct account *account)
 {
 	struct buf why = { 0 };
 
@@ -168,8 +168,8 @@ check_statements(const struct visit *visit, struct conn *conn, bool write)
 }
 
 static void
-check_writer(
-    struct visit *visit, struct conn *conn, const struct account *account)
+check_writer(struct visit *visit, struct conn *conn,
+    const struct account *account)
 {
 	const char *table = ask(visit, conn,
 	    "SELECT t.TABLE_NAME FROM information_schema.TABLES t "
@@ -194,8 +194,8 @@ check_writer(
 }
 
 static void
-check_narrowed(
-    const struct visit *visit, struct conn *conn, const struct account *account)
+check_narrowed(const struct visit *visit, struct conn *conn,
+    const struct account *account)
 {
 	struct buf findings = { 0 };
 
@@ -207,8 +207,8 @@ check_narrowed(
 }
 
 static void
-check_spill(
-    const struct visit *visit, struct conn *conn, const struct account *account)
+check_spill(const struct visit *visit, struct conn *conn,
+    const struct account *account)
 {
 	struct buf findings = { 0 };
 
@@ -272,8 +272,8 @@ check_settings(struct visit *visit)
 		    " connections, and mcpd may want %u; raise max_connections "
 		    "and max_user_connections, or lower \"limit queries\"",
 		    number, wanted);
-	if (ask_number(
-		visit, "SELECT @@global.max_prepared_stmt_count", &number) &&
+	if (ask_number(visit, "SELECT @@global.max_prepared_stmt_count",
+		&number) &&
 	    number < (uint64_t)CONN_STATEMENTS * visit->conf->limits.queries)
 		finding(LEVEL_WARNING, visit->subject,
 		    "max_prepared_stmt_count is %" PRIu64 ", and mcpd may want "

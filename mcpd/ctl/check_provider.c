@@ -94,8 +94,8 @@ check_provider(const struct conf *conf)
 
 	if (!secret_at_hand(ca))
 		return;
-	fetcher = fetcher_new(
-	    NULL, ca != NULL ? buf_span(&ca->value) : SPAN(""), &why);
+	fetcher = fetcher_new(NULL,
+	    ca != NULL ? buf_span(&ca->value) : SPAN(""), &why);
 	if (fetcher == NULL)
 		finding(LEVEL_ERROR, SUBJECT,
 		    "%s; give the oidc block a ca line with a PEM file",

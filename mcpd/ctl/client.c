@@ -48,8 +48,8 @@ static void
 on_lost(void *exchange, const char *fault)
 {
 	give_up(exchange,
-	    span_of(
-		fault != NULL ? fault : "mcpd hung up; its log may say why"));
+	    span_of(fault != NULL ? fault :
+				    "mcpd hung up; its log may say why"));
 }
 
 static void

@@ -61,8 +61,8 @@ connect_reader(struct script *script)
 	const char *at;
 
 	read_secret(database->reader->password);
-	review->conn = conn_open(
-	    database->reader, TAILQ_FIRST(&database->hosts), PATIENCE, &error);
+	review->conn = conn_open(database->reader,
+	    TAILQ_FIRST(&database->hosts), PATIENCE, &error);
 	if (review->conn == NULL)
 		errx(1, "database %s: cannot connect as %s: %s", database->name,
 		    database->reader->user, error.message);
@@ -94,8 +94,8 @@ add_removal(struct script *script, const char *user, const char *views_schema)
 }
 
 static void
-remove_if_gone(
-    struct script *script, const char *views_schema, const char *user)
+remove_if_gone(struct script *script, const char *views_schema,
+    const char *user)
 {
 	const struct database *database;
 	const struct account *account;
@@ -116,8 +116,8 @@ static void
 remove_former_accounts(struct script *script)
 {
 	struct review *review = &script->review;
-	const char *prefix = arena_printf(
-	    review->arena, "%s" SIGHT_INFIX, script->database->schema);
+	const char *prefix = arena_printf(review->arena, "%s" SIGHT_INFIX,
+	    script->database->schema);
 	struct found *row, *ours;
 
 	if (lookup(review->conn, review->arena, &row,
@@ -167,8 +167,8 @@ show_views_to_reader(struct script *script)
 }
 
 static void
-add_schemas(
-    struct script *script, const struct account *account, const char *definer)
+add_schemas(struct script *script, const struct account *account,
+    const char *definer)
 {
 	const char *private = account->sight->private_schema;
 
@@ -207,8 +207,8 @@ leaks(struct script *script, const struct account *account,
 	    scopes_binding(aside.conf, account->query_roles),
 	    script->database->schema, view->seen->table);
 	if (reach == REACH_LEAKS)
-		warnx(
-		    "left out: %.*s", SPAN_ARG(span_trim(buf_span(&findings))));
+		warnx("left out: %.*s",
+		    SPAN_ARG(span_trim(buf_span(&findings))));
 	buf_free(&findings);
 	return reach == REACH_LEAKS;
 }

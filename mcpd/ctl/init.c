@@ -89,9 +89,9 @@ prompt_password(const struct account *account)
 	char typed[1024];
 
 	if (!isatty(STDIN_FILENO) ||
-	    readpassphrase(
-		arena_printf(&arena, "Password of %s: ", account->user), typed,
-		sizeof(typed), RPP_REQUIRE_TTY) == NULL)
+	    readpassphrase(arena_printf(&arena,
+			       "Password of %s: ", account->user),
+		typed, sizeof(typed), RPP_REQUIRE_TTY) == NULL)
 		return false;
 	buf_adds(&account->password->value, typed);
 	explicit_bzero(typed, sizeof(typed));
@@ -233,8 +233,8 @@ report_json(const char *const paths[FILES], const struct draft *draft)
 	jw_array(&json, "personal");
 	for (const struct found *c = draft->columns; c != NULL; c = c->next)
 		if (looks_personal(c->cells[1]))
-			jw_printf(
-			    &json, NULL, "%s.%s", c->cells[0], c->cells[1]);
+			jw_printf(&json, NULL, "%s.%s", c->cells[0],
+			    c->cells[1]);
 	jw_array_end(&json);
 	jw_object_end(&json);
 	ctl_print_json_text(buf_span(&json));
@@ -263,8 +263,8 @@ report(const char *const paths[FILES], const struct draft *draft)
 	ctl_say("    mysql < %s && rm %s", paths[FILE_SQL], paths[FILE_SQL]);
 	ctl_say("    mcpctl -f %s check", paths[FILE_CONF]);
 	ctl_say("    mcpd -d -f %s", paths[FILE_CONF]);
-	ctl_say(
-	    "    claude mcp add --transport http %s http://127.0.0.1:8080/mcp",
+	ctl_say("    claude mcp add --transport http %s "
+		"http://127.0.0.1:8080/mcp",
 	    draft->name);
 }
 

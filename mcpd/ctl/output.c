@@ -57,8 +57,8 @@ ctl_say(const char *fmt, ...)
 static void
 add_json(struct buf *out, const json_t *value)
 {
-	char *text = xcheck(json_dumps(
-	    value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15)));
+	char *text = xcheck(json_dumps(value,
+	    JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15)));
 
 	buf_adds(out, text);
 	free(text);

@@ -35,8 +35,8 @@ add_report(json_t *process)
 	if (ctl_request(&request, REPORT_SECONDS, &answer))
 		report = json_loadb(buf_str(&answer), answer.len, 0, NULL);
 	reported = report != NULL;
-	if (json_object_set_new(
-		process, "report", reported ? report : json_null()) == -1)
+	if (json_object_set_new(process, "report",
+		reported ? report : json_null()) == -1)
 		errx(1, "out of memory");
 	buf_free(&answer);
 	return reported;

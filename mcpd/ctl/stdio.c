@@ -104,8 +104,8 @@ print_line(struct span json)
 {
 	json = span_trim(json);
 	for (size_t i = 0; i < json.len; i++)
-		putchar(
-		    json.p[i] == '\n' || json.p[i] == '\r' ? ' ' : json.p[i]);
+		putchar(json.p[i] == '\n' || json.p[i] == '\r' ? ' ' :
+								 json.p[i]);
 	if (putchar('\n') == EOF || fflush(stdout) == EOF)
 		err(1, "standard output");
 }
@@ -199,8 +199,8 @@ posted(void *arg, const struct fetch_reply *reply)
 		report_status(post, reply);
 	if (post->initialize)
 		set_string(&bridge.version,
-		    jr_member(
-			jr_member(reply->body, "result"), "protocolVersion"));
+		    jr_member(jr_member(reply->body, "result"),
+			"protocolVersion"));
 	post_free(post);
 	take_lines();
 }
@@ -243,20 +243,20 @@ add_fields(struct buf *fields, struct span method, const json_t *params)
 	add_field(fields, "User-Agent",
 	    utf8_cut(buf_span(&bridge.client), MSG_CLIENT_MAX));
 	if (version.p == NULL) {
-		add_field(
-		    fields, "MCP-Protocol-Version", buf_span(&bridge.version));
+		add_field(fields, "MCP-Protocol-Version",
+		    buf_span(&bridge.version));
 		return;
 	}
 	add_field(fields, "MCP-Protocol-Version", version);
 	add_field(fields, "Mcp-Method", method);
 	if (key != NULL)
-		add_field(
-		    fields, "Mcp-Name", jr_span(json_object_get(params, key)));
+		add_field(fields, "Mcp-Name",
+		    jr_span(json_object_get(params, key)));
 }
 
 static void
-start_post(
-    struct span line, struct span id, bool initialize, const char *fields)
+start_post(struct span line, struct span id, bool initialize,
+    const char *fields)
 {
 	struct post *post = xcalloc(1, sizeof(*post));
 
@@ -292,8 +292,8 @@ take_message(struct span line, const json_t *json)
 	if (initialize) {
 		buf_free(&bridge.version);
 		set_string(&bridge.client,
-		    jr_member(
-			jr_member(jr_member(line, "params"), "clientInfo"),
+		    jr_member(jr_member(jr_member(line, "params"),
+				  "clientInfo"),
 			"name"));
 	}
 	add_fields(&fields, method, params);
@@ -451,8 +451,8 @@ run(int argc, char **argv)
 	check_arguments();
 	bridge.base = new_base();
 	make_fetcher(ca_path);
-	bridge.input = xcheck(event_new(
-	    bridge.base, STDIN_FILENO, EV_READ | EV_PERSIST, on_input, NULL));
+	bridge.input = xcheck(event_new(bridge.base, STDIN_FILENO,
+	    EV_READ | EV_PERSIST, on_input, NULL));
 	take_lines();
 	if (event_base_dispatch(bridge.base) == -1)
 		errx(1, "the event loop failed");

@@ -51,8 +51,8 @@ group_for(struct groups *groups, const char *tool, const char *problem,
 		group->tool = arena_string(&arena, span_of(tool));
 		group->problem = arena_string(&arena, span_of(problem));
 		group->shape = arena_string(&arena, span_of(shape));
-		groups->all = grow(
-		    groups->all, count, &groups->room, sizeof(struct group *));
+		groups->all = grow(groups->all, count, &groups->room,
+		    sizeof(struct group *));
 		groups->all[count] = group;
 		map_put(&groups->by_key, buf_span(&key), group);
 	}
@@ -107,8 +107,8 @@ add_shape(struct buf *shape, const json_t *line)
 		return true;
 	}
 	while (jr_next_member(&inside, &key, &value))
-		buf_printf(
-		    shape, "%s%.*s", shape->len > 0 ? " " : "", SPAN_ARG(key));
+		buf_printf(shape, "%s%.*s", shape->len > 0 ? " " : "",
+		    SPAN_ARG(key));
 	return false;
 }
 

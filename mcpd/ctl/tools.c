@@ -26,8 +26,8 @@ add_parameters(struct buf *out, const json_t *schema)
 	const json_t *property;
 	const char *name;
 
-	json_object_foreach(
-	    json_object_get(schema, "properties"), name, property)
+	json_object_foreach(json_object_get(schema, "properties"), name,
+	    property)
 		buf_printf(out, is_required(schema, name) ? "%s%s" : "%s[%s]",
 		    out->len > 0 ? " " : "", name);
 }

@@ -42,8 +42,8 @@ add_pad(struct buf *sql, struct span key, uint8_t mask)
  * second bound is for an expiry just after the clocks go back.
  */
 void
-view_sql_verifier(
-    struct buf *sql, const struct account *account, const char *definer)
+view_sql_verifier(struct buf *sql, const struct account *account,
+    const char *definer)
 {
 	const char *schema = account->sight->private_schema;
 	struct span key = buf_span(&account->key->value);
@@ -168,8 +168,8 @@ add_keys(struct buf *sql, const struct account *account,
 	    "      COLUMNS (k VARCHAR(%d) CHARACTER SET ascii PATH '$')) j\n",
 	    2 * SCOPE_KEY_BYTES);
 	if (is_integer(column))
-		sql_format(
-		    sql, "    WHERE CAST(%s AS BINARY) = UNHEX(j.k)\n", number);
+		sql_format(sql, "    WHERE CAST(%s AS BINARY) = UNHEX(j.k)\n",
+		    number);
 	buf_adds(sql, "    " BARRIER ") s");
 }
 
@@ -191,8 +191,8 @@ find_leader(const struct conf *conf, const struct account *account,
 {
 	const struct cover *cover = NULL;
 
-	while ((cover = view_next_cover(
-		    conf, account, view->seen->table, cover)) != NULL) {
+	while ((cover = view_next_cover(conf, account, view->seen->table,
+		    cover)) != NULL) {
 		const struct base_column *c = view_column(view, cover->column);
 
 		if (map_get(&access->leading, span_of(c->name)) != NULL &&
@@ -217,12 +217,12 @@ add_from(struct buf *sql, const struct account *account,
 		add_keys(sql, account, leader, column);
 		buf_adds(sql, "\n  STRAIGHT_JOIN ");
 	}
-	sql_format(
-	    sql, "%n.%n t", account->database->schema, view->seen->table);
+	sql_format(sql, "%n.%n t", account->database->schema,
+	    view->seen->table);
 	if (leader == NULL) {
 		if (access->hides && !access->sorts)
-			sql_format(
-			    sql, " USE INDEX (%s)", buf_str(&access->usable));
+			sql_format(sql, " USE INDEX (%s)",
+			    buf_str(&access->usable));
 		return;
 	}
 	/* Left to choose, the server would go by statistics of hidden rows. */
@@ -245,8 +245,8 @@ add_where(struct buf *sql, const struct conf *conf,
 	const struct cover *cover = NULL;
 	const char *joint = "\n  WHERE ";
 
-	while ((cover = view_next_cover(
-		    conf, account, view->seen->table, cover)) != NULL) {
+	while ((cover = view_next_cover(conf, account, view->seen->table,
+		    cover)) != NULL) {
 		if (cover == leader)
 			continue;
 		buf_adds(sql, joint);

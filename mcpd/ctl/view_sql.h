@@ -5,8 +5,8 @@
 #include "tools/views.h"
 
 /* Adds the table and function that check a signature.  definer is quoted. */
-void view_sql_verifier(
-    struct buf *, const struct account *, const char *definer);
+void view_sql_verifier(struct buf *, const struct account *,
+    const char *definer);
 
 /* Adds one CREATE VIEW, or a finding if the table's indexes cannot be read. */
 void view_sql_create(struct buf *, struct review *, const struct account *,

@@ -116,8 +116,8 @@ log_error(const struct call *call, const struct statement *statement,
 }
 
 int
-call_sql_failed(
-    struct call *call, struct conn *conn, const struct statement *statement)
+call_sql_failed(struct call *call, struct conn *conn,
+    const struct statement *statement)
 {
 	const struct sql_error *error = conn_error(conn);
 	const enum sql_cause cause = sql_error_cause(error);

@@ -17,8 +17,8 @@ struct db db;
 static int64_t finish_by; /* or 0 while the generation lives */
 
 void
-db_reply(
-    struct imsg_chan *chan, uint64_t id, enum reply_kind kind, struct span json)
+db_reply(struct imsg_chan *chan, uint64_t id, enum reply_kind kind,
+    struct span json)
 {
 	static struct buf body;
 
@@ -105,8 +105,8 @@ static void
 open_channels(const struct child *child)
 {
 	db.parent = child->parent;
-	db.net = imsg_open(
-	    db.base, child->peers[PROC_NET], from_net, ring_lost, NULL);
+	db.net = imsg_open(db.base, child->peers[PROC_NET], from_net, ring_lost,
+	    NULL);
 	db.auth = imsg_open(db.base, child->peers[PROC_AUTH],
 	    db.writer ? writer_from_auth : db_from_auth, ring_lost, NULL);
 	imsg_feeds(db.auth, db.net);

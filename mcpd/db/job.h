@@ -76,8 +76,8 @@ void leases_end(struct job *);
 /* blame.c: failures, in words for the caller.  Each returns -1. */
 int fail_timed_out(struct failure *, bool write);
 int fail_unknown(struct failure *);
-int fail_connect(
-    struct failure *, const struct account *, const struct sql_error *);
+int fail_connect(struct failure *, const struct account *,
+    const struct sql_error *);
 bool failure_is_unknown(const struct failure *);
 
 #endif

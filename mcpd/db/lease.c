@@ -113,8 +113,8 @@ new_lease(struct job *job, const struct account *account, enum call_use use)
 }
 
 struct conn *
-call_connect(
-    struct call *call, const struct account *account, enum call_use use)
+call_connect(struct call *call, const struct account *account,
+    enum call_use use)
 {
 	struct job *job = JOB_OF(call, call);
 	struct lease *lease = job->leases;

@@ -85,8 +85,8 @@ write_tools(struct buf *out, const struct role *role, bool may_write)
 
 /* The methods that cannot fail. */
 static void
-write_result(
-    struct buf *out, const struct msg_call *msg, const struct role *role)
+write_result(struct buf *out, const struct msg_call *msg,
+    const struct role *role)
 {
 	const enum mcp_method method = msg->ask.method;
 
@@ -149,10 +149,10 @@ write_document(struct buf *out, uint64_t id, const struct msg_call *msg,
 		return REPLY_ERROR;
 	}
 	mcp_result_begin(out);
-	status = (prompt ? prompts_get : resources_read)(
-	    out, db.conf, role, &msg->ask, &failure);
-	audit_result(
-	    id, msg, failure_names[failure.type], now_us() - started, 0);
+	status = (prompt ? prompts_get : resources_read)(out, db.conf, role,
+	    &msg->ask, &failure);
+	audit_result(id, msg, failure_names[failure.type], now_us() - started,
+	    0);
 	if (status == -1) {
 		buf_truncate(out, 0);
 		mcp_error(out, error_code(&msg->ask, &failure), "%s",
@@ -171,8 +171,8 @@ send_result(struct job *job, const struct failure *failure)
 	struct buf result = { 0 };
 
 	if (failure->type == FAIL_NONE) {
-		db_reply(
-		    job->chan, job->id, REPLY_RESULT, buf_span(&job->result));
+		db_reply(job->chan, job->id, REPLY_RESULT,
+		    buf_span(&job->result));
 		return;
 	}
 	failure_result(&result, failure);
@@ -221,8 +221,8 @@ admit(struct job *job)
 	if (args_check(call, job->msg.ask.arguments) == -1 ||
 	    job_check_room(job) == -1 ||
 	    (ops->admit != NULL && ops->admit(call) == -1)) {
-		audit_refusal(
-		    job->id, &job->msg, failure_names[call->failure.type]);
+		audit_refusal(job->id, &job->msg,
+		    failure_names[call->failure.type]);
 		return -1;
 	}
 	if (audit_call(job->id, &job->msg) == -1)

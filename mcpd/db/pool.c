@@ -126,8 +126,8 @@ schedule(struct pool *pool)
 {
 	struct owner *owner;
 
-	while (
-	    pool->running < pool->size && (owner = next_owner(pool)) != NULL) {
+	while (pool->running < pool->size &&
+	    (owner = next_owner(pool)) != NULL) {
 		struct task *task = TAILQ_FIRST(&owner->waiting);
 
 		TAILQ_REMOVE(&pool->line, owner, entry);
@@ -185,8 +185,8 @@ pool_new(unsigned size, unsigned share, const struct pool_ops *ops)
 	if (sem_init(&pool->work, 0, 0) == -1 ||
 	    pipe2(pool->bell, O_CLOEXEC) == -1)
 		fatal("cannot make a pool of threads");
-	bell = xcheck(event_new(
-	    db.base, pool->bell[0], EV_READ | EV_PERSIST, collect, pool));
+	bell = xcheck(event_new(db.base, pool->bell[0], EV_READ | EV_PERSIST,
+	    collect, pool));
 	if (event_add(bell, NULL) == -1)
 		fatalx("cannot listen to the threads");
 	return pool;

@@ -171,8 +171,8 @@ take_oldest(struct login *login, size_t use, int64_t since)
 	pthread_mutex_lock(&login->server->lock);
 	if (login->idle_count[use] > 0 && idle[0].since <= since) {
 		conn = idle[0].conn;
-		memmove(
-		    idle, idle + 1, --login->idle_count[use] * sizeof(*idle));
+		memmove(idle, idle + 1,
+		    --login->idle_count[use] * sizeof(*idle));
 	}
 	pthread_mutex_unlock(&login->server->lock);
 	return conn;

@@ -74,8 +74,8 @@ bool server_seems_well(const struct server *);
 bool server_usable(struct server *);
 
 /* Records what came of connecting: a connection, or else the error. */
-void server_note(
-    struct server *, const struct conn *, const struct sql_error *);
+void server_note(struct server *, const struct conn *,
+    const struct sql_error *);
 
 /* Closes the connections that have been idle for so many seconds. */
 void server_drop_idle(struct server *, unsigned seconds);

@@ -43,8 +43,8 @@ count_tool(const struct tool *tool, bool failed, int64_t duration_us)
 }
 
 void
-stats_count(
-    const struct tool *tool, enum failure_type type, int64_t duration_us)
+stats_count(const struct tool *tool, enum failure_type type,
+    int64_t duration_us)
 {
 	size_t i = 0;
 
@@ -182,11 +182,11 @@ write_metrics(struct buf *out)
 		    prefix(), failure_names[i], stats.outcomes[i]);
 	write_histogram(out);
 	declare(out, "calls_running", "gauge", "Calls that hold a thread.");
-	buf_printf(
-	    out, "%s_calls_running %u\n", prefix(), pool_running(jobs_pool()));
+	buf_printf(out, "%s_calls_running %u\n", prefix(),
+	    pool_running(jobs_pool()));
 	declare(out, "calls_waiting", "gauge", "Calls that wait for one.");
-	buf_printf(
-	    out, "%s_calls_waiting %zu\n", prefix(), pool_waiting(jobs_pool()));
+	buf_printf(out, "%s_calls_waiting %zu\n", prefix(),
+	    pool_waiting(jobs_pool()));
 	declare(out, "up", "gauge", "Whether a database's server can be used.");
 	for (struct server *s = servers; s != NULL; s = s->next) {
 		buf_printf(out, "%s_up{database=\"%s\",host=\"", prefix(),

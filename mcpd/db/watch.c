@@ -53,8 +53,8 @@ probe(struct watch *watch)
 	if (watch->conn != NULL && conn_ping(watch->conn) == -1)
 		lose(watch);
 	if (watch->conn == NULL)
-		watch->conn = conn_open_brief(
-		    server->logins[0].account, server->host, &error);
+		watch->conn = conn_open_brief(server->logins[0].account,
+		    server->host, &error);
 	server_note(server, watch->conn, &error);
 	atomic_store(&server->pinged, 0);
 }
@@ -71,8 +71,8 @@ send_kill(struct watch *watch, const struct kill *kill)
 	if (conn == NULL)
 		return;
 	if (kill->login != &server->logins[0] &&
-	    (conn = conn_open_brief(
-		 kill->login->account, server->host, &error)) == NULL) {
+	    (conn = conn_open_brief(kill->login->account, server->host,
+		 &error)) == NULL) {
 		log_warnx("cannot connect to %s to stop a statement: %s",
 		    server->name, error.message);
 		return;

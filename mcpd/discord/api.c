@@ -114,8 +114,8 @@ exchange(struct api *api, const char *url)
 	reply_load(&api->reply, got->error == NULL ? got->body : SPAN(""));
 	if (got->error == NULL &&
 	    span_is(http_field(&got->head, "X-RateLimit-Remaining"), "0"))
-		hold_off(
-		    api, header_seconds(&got->head, "X-RateLimit-Reset-After"));
+		hold_off(api,
+		    header_seconds(&got->head, "X-RateLimit-Reset-After"));
 	return got;
 }
 
@@ -142,8 +142,8 @@ exchange_with_retries(struct api *api, const char *url)
 		if (got->error != NULL || got->head.status >= 500) {
 			if (++failures == FAILURES_MAX)
 				return got;
-			sleep_until(
-			    now_us() + (FIRST_BACK_OFF << (failures - 1)));
+			sleep_until(now_us() +
+			    (FIRST_BACK_OFF << (failures - 1)));
 		} else if (got->head.status == 429) {
 			hold_off(api, retry_after(api, &got->head));
 			if (++throttles == THROTTLES_MAX)
@@ -175,8 +175,8 @@ judge(struct api *api, unsigned status)
 		return API_UNKNOWN;
 	if (message == NULL)
 		message = json == NULL ? "the reply is not JSON" : "no reason";
-	log_warnx(
-	    "GET %s: status %u: %.200s", api->reply.path, status, message);
+	log_warnx("GET %s: status %u: %.200s", api->reply.path, status,
+	    message);
 	return API_FAILED;
 }
 

@@ -117,8 +117,8 @@ read_thread(const struct guild *guild, struct channel *thread,
 	const struct channel *parent = guild_channel(guild, thread->parent);
 
 	thread->overwrites = "[]";
-	thread->archived = field_flag(
-	    reply, json_object_get(json, "thread_metadata"), "archived");
+	thread->archived = field_flag(reply,
+	    json_object_get(json, "thread_metadata"), "archived");
 	/* A parent that is newer than the list of channels comes next time. */
 	thread->readable = parent != NULL && parent->readable;
 }

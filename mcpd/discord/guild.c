@@ -35,8 +35,8 @@ add_member(struct guild *guild, struct reply *reply, json_t *json)
 	if (field_given(json, TIMEOUT_FIELD))
 		user->timeout = field_time(reply, json, TIMEOUT_FIELD);
 	json_array_foreach(roles, i, role)
-		ids_add(
-		    &user->roles, &guild->arena, field_id(reply, role, NULL));
+		ids_add(&user->roles, &guild->arena,
+		    field_id(reply, role, NULL));
 	user->next = guild->members;
 	guild->members = user;
 	return user;
@@ -161,8 +161,8 @@ trace_unlisted(struct guild *guild, struct api *api, const struct known *known)
 }
 
 struct guild *
-guild_fetch(
-    struct api *api, uint64_t id, uint64_t bot, const struct known *known)
+guild_fetch(struct api *api, uint64_t id, uint64_t bot,
+    const struct known *known)
 {
 	struct guild *guild = xcalloc(1, sizeof(*guild));
 

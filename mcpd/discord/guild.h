@@ -82,8 +82,8 @@ struct guild {
  * Gives NULL, having logged why, unless every list came whole.  Discord is
  * asked what has become of each known channel that it does not list.
  */
-struct guild *guild_fetch(
-    struct api *, uint64_t id, uint64_t bot, const struct known *);
+struct guild *guild_fetch(struct api *, uint64_t id, uint64_t bot,
+    const struct known *);
 void guild_free(struct guild *);
 
 /* Reads a user object into the arena. */

@@ -36,8 +36,8 @@ run(const struct config *config, bool all)
 
 	confine(config);
 	if ((conn = store_open(config)) == NULL) {
-		log_info(
-		    "another run is under way; this one leaves it to work");
+		log_info("another run is under way; this one leaves it to "
+			 "work");
 		/* Unlike the timer's, this request would be lost. */
 		result = all ? -1 : 0;
 	} else {

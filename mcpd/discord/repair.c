@@ -65,7 +65,7 @@ repair_json(struct buf *out, struct span text)
 
 	for (; text.len > 0; text = span_skip(text, size)) {
 		size = measure(text, &good);
-		buf_add_span(
-		    out, good ? span_head(text, size) : SPAN(UTF8_REPLACEMENT));
+		buf_add_span(out,
+		    good ? span_head(text, size) : SPAN(UTF8_REPLACEMENT));
 	}
 }

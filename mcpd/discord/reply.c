@@ -73,8 +73,8 @@ field_text(struct reply *reply, json_t *object, const char *key)
 }
 
 const char *
-field_copy(
-    struct reply *reply, json_t *object, const char *key, struct arena *arena)
+field_copy(struct reply *reply, json_t *object, const char *key,
+    struct arena *arena)
 {
 	return arena_string(arena, span_of(field_text(reply, object, key)));
 }

@@ -138,9 +138,9 @@ store_open(const struct config *config)
 	}
 	guild = ask(conn, "SELECT id FROM discord_guild", ALONE);
 	if (guild != 0 && guild != config->guild)
-		fatalx(
-		    "database %s holds guild %" PRIu64 ", not %" PRIu64
-		    "; correct the config, or load schema-discord.sql afresh",
+		fatalx("database %s holds guild %" PRIu64 ", not %" PRIu64
+		       "; correct the config, or load schema-discord.sql "
+		       "afresh",
 		    config->database->schema, guild, config->guild);
 	return conn;
 }
@@ -235,8 +235,8 @@ static void
 add_id_set(struct buf *set, const struct id *id)
 {
 	for (; id != NULL; id = id->next)
-		buf_printf(
-		    set, "%s%" PRIu64, set->len > 0 ? "," : "", id->value);
+		buf_printf(set, "%s%" PRIu64, set->len > 0 ? "," : "",
+		    id->value);
 }
 
 static void

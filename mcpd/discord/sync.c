@@ -94,8 +94,8 @@ check_bodies(struct sync *sync, const struct page *page)
 }
 
 static void
-report_progress(
-    const struct walk *walk, const struct page *page, const char *name)
+report_progress(const struct walk *walk, const struct page *page,
+    const char *name)
 {
 	if (page->last && walk->pages > PAGES_PER_REPORT)
 		log_info("#%s: %zu messages, done", name, walk->messages);

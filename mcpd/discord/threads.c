@@ -26,8 +26,8 @@ get_page(struct api *api, const struct channel *parent,
 	char bound[96] = "";
 
 	if (before != NO_BOUND && archive->by_id)
-		(void)snprintf(
-		    bound, sizeof(bound), "&before=%" PRId64, before);
+		(void)snprintf(bound, sizeof(bound), "&before=%" PRId64,
+		    before);
 	else if (before != NO_BOUND)
 		(void)snprintf(bound, sizeof(bound),
 		    "&before=%s.%06" PRId64 "%%2B00:00", time_text(before).s,
@@ -79,8 +79,8 @@ fetch_archive(struct guild *guild, struct api *api,
 }
 
 static enum api_status
-fetch_archives(
-    struct guild *guild, struct api *api, const struct channel *parent)
+fetch_archives(struct guild *guild, struct api *api,
+    const struct channel *parent)
 {
 	enum api_status status =
 	    fetch_archive(guild, api, parent, &public_archive);

@@ -59,8 +59,8 @@ addr_from_sockaddr(struct addr *a, const struct sockaddr *sa)
 }
 
 socklen_t
-addr_to_sockaddr(
-    const struct addr *a, uint16_t port, struct sockaddr_storage *ss)
+addr_to_sockaddr(const struct addr *a, uint16_t port,
+    struct sockaddr_storage *ss)
 {
 	struct sockaddr_in6 *sin6 = (void *)ss;
 	struct sockaddr_in *sin = (void *)ss;

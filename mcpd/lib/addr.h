@@ -19,8 +19,8 @@ struct addr_text {
 
 bool addr_parse(struct addr *, struct span) MUST_CHECK;
 bool addr_from_sockaddr(struct addr *, const struct sockaddr *) MUST_CHECK;
-socklen_t addr_to_sockaddr(
-    const struct addr *, uint16_t port, struct sockaddr_storage *);
+socklen_t addr_to_sockaddr(const struct addr *, uint16_t port,
+    struct sockaddr_storage *);
 struct addr_text addr_text(const struct addr *);
 
 unsigned addr_bits(const struct addr *); /* 32 or 128 */

@@ -146,8 +146,8 @@ audit_end(void)
 	buf_addc(b, '\n');
 	failing = append(buf_span(b)) == -1;
 	if (failing && !audit.failing)
-		log_warn(
-		    "no call will run until the audit file can be written");
+		log_warn("no call will run until the audit file can be "
+			 "written");
 	else if (!failing && audit.failing)
 		log_info("the audit file can be written again");
 	audit.failing = failing;

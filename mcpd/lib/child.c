@@ -219,8 +219,8 @@ child_start(enum proc proc, const struct child_ops *child_ops)
 	for (size_t i = 0; i < PROCS; i++)
 		child.peers[i] = -1;
 	child.base = xcheck(event_base_new());
-	child.parent = imsg_open(
-	    child.base, CHILD_PARENT_FD, from_parent, child_peer_lost, NULL);
+	child.parent = imsg_open(child.base, CHILD_PARENT_FD, from_parent,
+	    child_peer_lost, NULL);
 	while (!started)
 		if (event_base_loop(child.base, EVLOOP_ONCE) != 0)
 			fatalx("the event loop failed");

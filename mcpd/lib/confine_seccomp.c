@@ -228,8 +228,8 @@ add(scmp_filter_ctx filter, const struct rule *rule)
 
 	while (count < NITEMS(rule->tests) && rule->tests[count].op != 0)
 		count++;
-	errno = -seccomp_rule_add_array(
-	    filter, rule->action, rule->call, count, rule->tests);
+	errno = -seccomp_rule_add_array(filter, rule->action, rule->call, count,
+	    rule->tests);
 	if (errno != 0)
 		fatal("seccomp: system call %d", rule->call);
 }
@@ -252,8 +252,8 @@ filter_new(uint32_t otherwise)
 	if (seccomp_attr_set(filter, SCMP_FLTATR_CTL_TSYNC, 1) != 0 ||
 	    seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2) != 0 ||
 	    seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, 1) != 0 ||
-	    seccomp_attr_set(
-		filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS) != 0)
+	    seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH,
+		SCMP_ACT_KILL_PROCESS) != 0)
 		fatalx("cannot be confined: the kernel lacks seccomp filters");
 	return filter;
 }
@@ -279,8 +279,8 @@ load_exceptions(const struct needs *needs)
 	for (size_t i = 0; i < needs->guarded_count; i++) {
 		uint32_t fd = (uint32_t)needs->guarded[i];
 		const struct rule guards[] = {
-			REFUSE_IF(
-			    fcntl, EPERM, IS(0, fd), IS(1, F_DUPFD_CLOEXEC)),
+			REFUSE_IF(fcntl, EPERM, IS(0, fd),
+			    IS(1, F_DUPFD_CLOEXEC)),
 			REFUSE_IF(fcntl, EPERM, IS(0, fd), IS(1, F_SETFL)),
 			REFUSE_IF(ftruncate, EPERM, IS(0, fd)),
 			REFUSE_IF(ioctl, EPERM, IS(0, fd)),

@@ -27,8 +27,8 @@ fail(struct failure *failure, enum failure_type type, const char *fmt, ...)
 	buf_vprintf(&text, fmt, ap);
 	va_end(ap);
 	if (text.len >= size) {
-		buf_truncate(
-		    &text, utf8_cut(buf_span(&text), size - sizeof("...")).len);
+		buf_truncate(&text,
+		    utf8_cut(buf_span(&text), size - sizeof("...")).len);
 		buf_adds(&text, "...");
 	}
 	*failure = (struct failure){ .type = type };

@@ -72,8 +72,8 @@ fetcher_new(struct event_base *base, struct span ca, struct buf *error)
 }
 
 void
-fetcher_set_resolver(
-    struct fetcher *fetcher, void (*resolver)(struct fetch_lookup *))
+fetcher_set_resolver(struct fetcher *fetcher,
+    void (*resolver)(struct fetch_lookup *))
 {
 	fetcher->dialer.resolver = resolver;
 }
@@ -116,8 +116,8 @@ keep_idle(struct fetch *f)
 	idle->fetcher = f->fetcher;
 	idle->to = f->to;
 	idle->stream = f->stream;
-	idle->event = xcheck(event_new(
-	    f->fetcher->dialer.base, f->stream->fd, EV_READ, idle_ended, idle));
+	idle->event = xcheck(event_new(f->fetcher->dialer.base, f->stream->fd,
+	    EV_READ, idle_ended, idle));
 	event_add(idle->event, &idle_time);
 	LIST_INSERT_HEAD(&f->fetcher->idle, idle, entry);
 	f->fetcher->idle_count++;
@@ -255,8 +255,8 @@ read_reply(struct fetch *f, bool ended)
 	bool whole = false;
 
 	if (fault == NULL && f->head.len > 0)
-		fault = http_read_body(
-		    head, &f->chunks, &f->in, &f->body, f->max, &whole);
+		fault = http_read_body(head, &f->chunks, &f->in, &f->body,
+		    f->max, &whole);
 	if (fault == &http_body_too_large)
 		give_up(f, "the reply is over %zu bytes", f->max);
 	else if (fault != NULL)
@@ -326,16 +326,16 @@ dialed(void *arg, struct stream *stream, const char *error)
 }
 
 static void
-write_request(
-    struct buf *out, const struct fetch_request *request, const struct url *url)
+write_request(struct buf *out, const struct fetch_request *request,
+    const struct url *url)
 {
 	buf_printf(out, "%s %s%.*s",
 	    request->method != NULL ? request->method : "GET",
 	    url->path.len == 0 ? "/" : "", SPAN_ARG(url->path));
 	if (url->query.p != NULL)
 		buf_printf(out, "?%.*s", SPAN_ARG(url->query));
-	buf_printf(
-	    out, " HTTP/1.1\r\nHost: %.*s\r\n", SPAN_ARG(url->authority));
+	buf_printf(out, " HTTP/1.1\r\nHost: %.*s\r\n",
+	    SPAN_ARG(url->authority));
 	if (request->body.len > 0 || !span_starts(buf_span(out), "GET "))
 		buf_printf(out, "Content-Length: %zu\r\n", request->body.len);
 	buf_add_span(out, span_of(request->headers));

@@ -35,8 +35,8 @@ struct fetch_reply {
  * this before the sandbox.  base is NULL for a loop of the fetcher's own, to
  * use with fetch_wait().  Gives NULL and adds to error on failure.
  */
-struct fetcher *fetcher_new(
-    struct event_base *base, struct span ca, struct buf *error);
+struct fetcher *fetcher_new(struct event_base *base, struct span ca,
+    struct buf *error);
 void fetcher_free(struct fetcher *); /* which has no fetch under way */
 
 /*
@@ -45,8 +45,8 @@ void fetcher_free(struct fetcher *); /* which has no fetch under way */
  * always and later, to fetch_lookup_done() on the loop's.  A look-up that is
  * done without being run has failed.  Addresses and localhost need none.
  */
-void fetcher_set_resolver(
-    struct fetcher *, void (*resolver)(struct fetch_lookup *));
+void fetcher_set_resolver(struct fetcher *,
+    void (*resolver)(struct fetch_lookup *));
 void fetch_lookup_run(struct fetch_lookup *);
 void fetch_lookup_done(struct fetch_lookup *);
 
@@ -61,7 +61,7 @@ struct fetch *fetch_start(struct fetcher *, const struct fetch_request *,
 void fetch_cancel(struct fetch *);
 
 /* Runs the loop until the reply, which is good until the next fetch_wait(). */
-const struct fetch_reply *fetch_wait(
-    struct fetcher *, const struct fetch_request *);
+const struct fetch_reply *fetch_wait(struct fetcher *,
+    const struct fetch_request *);
 
 #endif

@@ -171,8 +171,8 @@ asks_to_close(const struct http_head *head)
 		struct span list = head->fields[i].value;
 
 		while (list.len > 0) {
-			if (span_is_nocase(
-				span_trim(span_field(&list, ',')), "close"))
+			if (span_is_nocase(span_trim(span_field(&list, ',')),
+				"close"))
 				return true;
 		}
 	}
@@ -191,14 +191,14 @@ parse_framing(struct http_head *head, enum http_framing otherwise)
 	if (codings > 0) {
 		if (codings > 1 || lengths > 0 || head->old)
 			return &bad_framing;
-		if (!span_is_nocase(
-			http_field(head, "Transfer-Encoding"), "chunked"))
+		if (!span_is_nocase(http_field(head, "Transfer-Encoding"),
+			"chunked"))
 			return &bad_coding;
 		head->framing = HTTP_CHUNKED;
 	} else if (lengths > 1 ||
 	    (lengths == 1 &&
-		!span_to_u64(
-		    http_field(head, "Content-Length"), &head->length)))
+		!span_to_u64(http_field(head, "Content-Length"),
+		    &head->length)))
 		return &bad_length;
 	return NULL;
 }

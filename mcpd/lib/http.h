@@ -47,17 +47,17 @@ extern const struct http_fault http_body_too_large;
  * the head's once it is whole, and 0 until then.  This and the others that give
  * a fault give NULL if all is well.
  */
-const struct http_fault *http_find_head(
-    struct span, size_t *seen, size_t *size) MUST_CHECK;
+const struct http_fault *http_find_head(struct span, size_t *seen,
+    size_t *size) MUST_CHECK;
 
-const struct http_fault *http_parse_request(
-    struct http_head *, struct span) MUST_CHECK;
-const struct http_fault *http_parse_reply(
-    struct http_head *, struct span) MUST_CHECK;
+const struct http_fault *http_parse_request(struct http_head *,
+    struct span) MUST_CHECK;
+const struct http_fault *http_parse_reply(struct http_head *,
+    struct span) MUST_CHECK;
 
 /* Whole "name: value" lines and nothing else. */
-const struct http_fault *http_parse_fields(
-    struct http_head *, struct span) MUST_CHECK;
+const struct http_fault *http_parse_fields(struct http_head *,
+    struct span) MUST_CHECK;
 
 /* The first such field's value, whose p is NULL if there is none. */
 struct span http_field(const struct http_head *, const char *name);

@@ -262,8 +262,8 @@ dispatch(struct imsg_chan *chan, struct span *rest)
 		return false;
 	if (rule->takes_fd) {
 		if (chan->fd_count == 0)
-			return refuse(
-			    chan, "lacks its descriptor", header.type);
+			return refuse(chan, "lacks its descriptor",
+			    header.type);
 		msg.fd = chan->fds[0];
 		chan->fds[0] = chan->fds[--chan->fd_count];
 	}
@@ -357,10 +357,10 @@ imsg_open(struct event_base *base, int fd, const struct imsg_rule *rules,
 	chan->lost = lost;
 	chan->arg = arg;
 	TAILQ_INIT(&chan->parcels);
-	chan->readable = xcheck(
-	    event_new(base, fd, EV_READ | EV_PERSIST, on_readable, chan));
-	chan->writable = xcheck(
-	    event_new(base, fd, EV_WRITE | EV_PERSIST, on_writable, chan));
+	chan->readable = xcheck(event_new(base, fd, EV_READ | EV_PERSIST,
+	    on_readable, chan));
+	chan->writable = xcheck(event_new(base, fd, EV_WRITE | EV_PERSIST,
+	    on_writable, chan));
 	watch(chan->readable, true);
 	return chan;
 }

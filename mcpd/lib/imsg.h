@@ -42,8 +42,8 @@ void imsg_close(struct imsg_chan *);
 
 /* Sending on a lost channel does nothing.  imsg_send_fd() takes over fd. */
 void imsg_send(struct imsg_chan *, uint32_t type, uint64_t id, struct span);
-void imsg_send_fd(
-    struct imsg_chan *, uint32_t type, uint64_t id, struct span, int fd);
+void imsg_send_fd(struct imsg_chan *, uint32_t type, uint64_t id, struct span,
+    int fd);
 
 /* Writes what the socket takes now, and tells whether that was all. */
 bool imsg_flush(struct imsg_chan *);

@@ -74,8 +74,8 @@ jr_load(struct span s, struct buf *error)
 		buf_adds(error, "it holds a NUL byte");
 		return NULL;
 	}
-	json = json_loadb(
-	    s.len > 0 ? s.p : "", s.len, FLAGS | JSON_REJECT_DUPLICATES, &why);
+	json = json_loadb(s.len > 0 ? s.p : "", s.len,
+	    FLAGS | JSON_REJECT_DUPLICATES, &why);
 	if (json == NULL)
 		buf_printf(error, "%s (at byte %d)", why.text, why.position);
 	return json;
@@ -84,8 +84,8 @@ jr_load(struct span s, struct buf *error)
 struct span
 jr_span(const json_t *json)
 {
-	return (
-	    struct span){ json_string_value(json), json_string_length(json) };
+	return (struct span){ json_string_value(json),
+		json_string_length(json) };
 }
 
 struct span

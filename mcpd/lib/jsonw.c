@@ -100,8 +100,8 @@ add_string(struct buf *b, struct span s)
 {
 	buf_addc(b, '"');
 	while (s.len > 0)
-		s = span_skip(
-		    s, add_escaped(b, s, MINIMUM(s.len, STRING_STEP)));
+		s = span_skip(s,
+		    add_escaped(b, s, MINIMUM(s.len, STRING_STEP)));
 	buf_addc(b, '"');
 }
 

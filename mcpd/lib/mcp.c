@@ -34,8 +34,8 @@ mcp_tool_result(struct buf *b, struct span text, bool is_error)
 	mcp_result_begin(b);
 	buf_adds(b, ",\"content\":[{\"type\":\"text\",\"text\":");
 	jw_span(b, NULL, text);
-	buf_adds(
-	    b, is_error ? "}],\"isError\":true}" : "}],\"isError\":false}");
+	buf_adds(b,
+	    is_error ? "}],\"isError\":true}" : "}],\"isError\":false}");
 }
 
 void

@@ -18,8 +18,8 @@ need_path(const char *path, enum sandbox_promise promise)
 		log_warnx("uid %u cannot use %s; move it, or chmod it and the "
 			  "folders above it to let that user in",
 		    (unsigned)getuid(), path);
-	needs.paths = xreallocarray(
-	    needs.paths, needs.path_count + 1, sizeof(*needs.paths));
+	needs.paths = xreallocarray(needs.paths, needs.path_count + 1,
+	    sizeof(*needs.paths));
 	needs.paths[needs.path_count++] =
 	    (struct need_path){ xstrdup(path), promise };
 	needs.promises |= promise;
@@ -44,8 +44,8 @@ need_resolver(void)
 void
 sandbox_allow_port(uint16_t port)
 {
-	needs.ports = xreallocarray(
-	    needs.ports, needs.port_count + 1, sizeof(*needs.ports));
+	needs.ports = xreallocarray(needs.ports, needs.port_count + 1,
+	    sizeof(*needs.ports));
 	needs.ports[needs.port_count++] = port;
 	needs.promises |= SANDBOX_TCP;
 }
@@ -71,8 +71,8 @@ sandbox_allow_store(const char *folder)
 void
 sandbox_guard(int fd)
 {
-	needs.guarded = xreallocarray(
-	    needs.guarded, needs.guarded_count + 1, sizeof(*needs.guarded));
+	needs.guarded = xreallocarray(needs.guarded, needs.guarded_count + 1,
+	    sizeof(*needs.guarded));
 	needs.guarded[needs.guarded_count++] = fd;
 }
 

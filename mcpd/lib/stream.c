@@ -21,8 +21,8 @@
 #define CLIENT_CURVES SERVER_CURVES ",P-384"
 
 static struct tls_config *
-checked_config(
-    struct tls_config *config, bool good, const char *curves, struct buf *error)
+checked_config(struct tls_config *config, bool good, const char *curves,
+    struct buf *error)
 {
 	if (good && tls_config_set_ecdhecurves(config, curves) == 0 &&
 	    tls_config_set_alpn(config, "http/1.1") == 0)
@@ -254,8 +254,8 @@ stream_flush(struct stream *s)
 
 	if (s->unwritable || s->out.len == 0)
 		return !s->unwritable;
-	n = send(
-	    s->fd, s->out.data + s->sent, s->out.len - s->sent, MSG_NOSIGNAL);
+	n = send(s->fd, s->out.data + s->sent, s->out.len - s->sent,
+	    MSG_NOSIGNAL);
 	if (n == -1 && must_wait())
 		return true;
 	if (n == -1) {

@@ -29,14 +29,14 @@ enum stream_state {
 };
 
 /* These take PEM text, and give NULL and add to error on failure. */
-struct tls *stream_server(
-    struct span certificate, struct span key, struct buf *error);
+struct tls *stream_server(struct span certificate, struct span key,
+    struct buf *error);
 struct tls_config *stream_client(struct span ca, struct buf *error);
 
 /* Each begins TLS.  stream_connect() does no I/O, and suits any thread. */
 bool stream_accept(struct stream *, struct tls *server) MUST_CHECK;
-bool stream_connect(
-    struct stream *, struct tls_config *, const char *host) MUST_CHECK;
+bool stream_connect(struct stream *, struct tls_config *,
+    const char *host) MUST_CHECK;
 
 /*
  * Receives once, and adds to in the text that is whole, even if the stream then

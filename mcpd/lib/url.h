@@ -25,8 +25,8 @@ struct url {
 bool url_parse(struct url *, struct span) MUST_CHECK;
 
 /* host[:port], as in a Host header.  The port is 0 unless written. */
-bool url_parse_authority(
-    struct span, struct span *host, uint16_t *port) MUST_CHECK;
+bool url_parse_authority(struct span, struct span *host,
+    uint16_t *port) MUST_CHECK;
 
 /* Whether a host is "localhost" or a loopback address. */
 bool url_host_is_loopback(struct span host);

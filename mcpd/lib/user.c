@@ -7,8 +7,8 @@
 #include "lib/user.h"
 
 int
-user_find(
-    struct user *user, const char *named, const char *usual, struct buf *errors)
+user_find(struct user *user, const char *named, const char *usual,
+    struct buf *errors)
 {
 	const char *name = named != NULL ? named : usual;
 	const struct passwd *pw;

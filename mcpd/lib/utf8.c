@@ -106,11 +106,11 @@ utf8_visible(struct span *rest, char out[static UTF8_VISIBLE_SIZE])
 	if (size > 0 && !is_hidden(c))
 		memcpy(out, rest->p, size);
 	else if (size > 1)
-		len = (size_t)snprintf(
-		    out, UTF8_VISIBLE_SIZE, "\\u%04x", c & 0xffff);
+		len = (size_t)snprintf(out, UTF8_VISIBLE_SIZE, "\\u%04x",
+		    c & 0xffff);
 	else
-		len = (size_t)snprintf(
-		    out, UTF8_VISIBLE_SIZE, "\\x%02x", c & 0xff);
+		len = (size_t)snprintf(out, UTF8_VISIBLE_SIZE, "\\x%02x",
+		    c & 0xff);
 	*rest = span_skip(*rest, MAXIMUM(size, 1));
 	return len;
 }
@@ -119,6 +119,6 @@ void
 utf8_add_visible(struct buf *b, struct span s)
 {
 	while (s.len > 0)
-		buf_commit(
-		    b, utf8_visible(&s, buf_reserve(b, UTF8_VISIBLE_SIZE)));
+		buf_commit(b,
+		    utf8_visible(&s, buf_reserve(b, UTF8_VISIBLE_SIZE)));
 }

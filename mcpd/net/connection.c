@@ -220,8 +220,8 @@ receive(void *arg)
 	case STREAM_BROKEN:
 		if (c->stream.handshaking) {
 			monitor_count(COUNT_HANDSHAKES_FAILED);
-			log_debug(
-			    "%s: %s", addr_text(&c->peer).s, c->stream.error);
+			log_debug("%s: %s", addr_text(&c->peer).s,
+			    c->stream.error);
 			stream_finish(&c->stream);
 		}
 		connection_close(c);
@@ -300,10 +300,10 @@ connection_open(int fd, const struct listener *listener,
 	c->site = site;
 	c->turn = (struct turn){ .take = receive, .arg = c };
 	c->stream.fd = fd;
-	c->readable = xcheck(
-	    event_new(net.base, fd, EV_READ | EV_PERSIST, on_readable, c));
-	c->writable = xcheck(
-	    event_new(net.base, fd, EV_WRITE | EV_PERSIST, on_writable, c));
+	c->readable = xcheck(event_new(net.base, fd, EV_READ | EV_PERSIST,
+	    on_readable, c));
+	c->writable = xcheck(event_new(net.base, fd, EV_WRITE | EV_PERSIST,
+	    on_writable, c));
 	c->timer = xcheck(evtimer_new(net.base, on_deadline, c));
 	TAILQ_INSERT_TAIL(&all, c, entry);
 	TAILQ_INSERT_TAIL(&strangers, c, stranger_entry);
@@ -363,7 +363,7 @@ connections_drain(unsigned grace)
 	}
 	deadline.tv_sec =
 	    grace + limits->request_seconds + limits->seconds + LINGER_SECONDS;
-	if (event_base_once(
-		net.base, -1, EV_TIMEOUT, drain_overdue, NULL, &deadline) == -1)
+	if (event_base_once(net.base, -1, EV_TIMEOUT, drain_overdue, NULL,
+		&deadline) == -1)
 		fatalx("cannot set a timer");
 }

@@ -45,8 +45,8 @@ struct connection {
 };
 
 /* Takes over the descriptor, and the place in the site. */
-void connection_open(
-    int fd, const struct listener *, const struct addr *peer, struct site *);
+void connection_open(int fd, const struct listener *, const struct addr *peer,
+    struct site *);
 
 /* Starts a phase, and its deadline. */
 void connection_enter(struct connection *, enum phase);

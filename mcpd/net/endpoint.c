@@ -125,8 +125,8 @@ take_head(struct exchange *x)
  * meet auth again, and be told in its own terms to retry.
  */
 static void
-token_checked(
-    struct exchange *x, void *arg UNUSED, const struct msg_reply *reply)
+token_checked(struct exchange *x, void *arg UNUSED,
+    const struct msg_reply *reply)
 {
 	struct connection *c = x->connection;
 

@@ -165,8 +165,8 @@ read_frame(struct reading *r)
 }
 
 static bool
-check_field(
-    struct reading *r, const char *name, struct span field, struct span body)
+check_field(struct reading *r, const char *name, struct span field,
+    struct span body)
 {
 	if (field.p == NULL)
 		return refuse(r->rpc, ENVELOPE, MCP_HEADER_MISMATCH,
@@ -239,8 +239,8 @@ read_method(struct reading *r)
 	/* Every list comes whole, so no cursor was ever given out. */
 	if (span_ends(r->method, "/list") &&
 	    jr_span(json_object_get(r->params, "cursor")).len > 0)
-		return refuse(
-		    r->rpc, METHOD, RPC_INVALID_PARAMS, "Invalid cursor");
+		return refuse(r->rpc, METHOD, RPC_INVALID_PARAMS,
+		    "Invalid cursor");
 	return true;
 }
 
@@ -302,8 +302,8 @@ client_name(const struct reading *r)
 
 	name = utf8_cut(name.len > 0 ? name : r->fields->agent, MSG_CLIENT_MAX);
 	utf8_add_visible(&visible, name);
-	copy = arena_string(
-	    &r->envelope->arena, utf8_cut(buf_span(&visible), MSG_CLIENT_MAX));
+	copy = arena_string(&r->envelope->arena,
+	    utf8_cut(buf_span(&visible), MSG_CLIENT_MAX));
 	buf_free(&visible);
 	return copy;
 }
@@ -362,8 +362,8 @@ read_batch(struct envelope *e, const struct envelope_fields *fields,
 }
 
 void
-envelope_parse(
-    struct envelope *e, struct span body, const struct envelope_fields *fields)
+envelope_parse(struct envelope *e, struct span body,
+    const struct envelope_fields *fields)
 {
 	struct buf why = { 0 };
 	json_t *json = jr_load(body, &why);

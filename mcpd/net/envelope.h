@@ -36,8 +36,8 @@ struct envelope {
 };
 
 /* What is faulty comes out answered already. */
-void envelope_parse(
-    struct envelope *, struct span body, const struct envelope_fields *);
+void envelope_parse(struct envelope *, struct span body,
+    const struct envelope_fields *);
 
 /* json is a result or an error object. */
 void rpc_answer(struct rpc *, bool is_error, struct span json);

@@ -42,8 +42,8 @@ exchange_fault(struct connection *c, unsigned status, const char *reason)
 	struct exchange *x =
 	    c->exchange != NULL ? c->exchange : exchange_new(c);
 
-	audit_stranger(
-	    status == 408 ? "slow request" : "malformed request", &x->address);
+	audit_stranger(status == 408 ? "slow request" : "malformed request",
+	    &x->address);
 	c->last = true;
 	exchange_refuse(x, status, "", "%s", reason);
 }
@@ -80,8 +80,8 @@ refuse_large_body(struct exchange *x)
 }
 
 void
-exchange_read_body(
-    struct exchange *x, size_t max, void (*done)(struct exchange *))
+exchange_read_body(struct exchange *x, size_t max,
+    void (*done)(struct exchange *))
 {
 	struct connection *c = x->connection;
 
@@ -173,15 +173,15 @@ send_reply(struct exchange *x, unsigned status, const char *own_fields,
 }
 
 void
-exchange_reply(
-    struct exchange *x, unsigned status, struct span fields, struct span body)
+exchange_reply(struct exchange *x, unsigned status, struct span fields,
+    struct span body)
 {
 	send_reply(x, status, "", fields, body);
 }
 
 void
-exchange_reply_json(
-    struct exchange *x, unsigned status, const char *fields, struct span body)
+exchange_reply_json(struct exchange *x, unsigned status, const char *fields,
+    struct span body)
 {
 	send_reply(x, status,
 	    "Content-Type: application/json\r\nCache-Control: no-store\r\n"

@@ -45,14 +45,14 @@ void exchange_free(struct exchange *);
 void exchange_fault(struct connection *, unsigned status, const char *reason);
 
 /* Refuses a body of over max bytes, or else calls done when it is whole. */
-void exchange_read_body(
-    struct exchange *, size_t max, void (*done)(struct exchange *));
+void exchange_read_body(struct exchange *, size_t max,
+    void (*done)(struct exchange *));
 
 /* fields are whole lines, without those that frame the message. */
-void exchange_reply(
-    struct exchange *, unsigned status, struct span fields, struct span body);
-void exchange_reply_json(
-    struct exchange *, unsigned status, const char *fields, struct span body);
+void exchange_reply(struct exchange *, unsigned status, struct span fields,
+    struct span body);
+void exchange_reply_json(struct exchange *, unsigned status, const char *fields,
+    struct span body);
 
 /* Replies with a JSON-RPC error, which is what clients show to their users. */
 void exchange_refuse(struct exchange *, unsigned status, const char *fields,

@@ -71,8 +71,8 @@ static void
 finish_web(struct errand *errand, const struct msg_web_reply *reply)
 {
 	forget(errand);
-	exchange_reply(
-	    errand->exchange, reply->status, reply->headers, reply->body);
+	exchange_reply(errand->exchange, reply->status, reply->headers,
+	    reply->body);
 	connection_resume(errand->exchange->connection);
 }
 

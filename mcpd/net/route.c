@@ -49,8 +49,8 @@ check_host(struct exchange *x, struct span authority)
 	uint16_t port;
 
 	if (!url_parse_authority(authority, &host, &port)) {
-		exchange_fault(
-		    x->connection, 400, "Host is missing or malformed");
+		exchange_fault(x->connection, 400,
+		    "Host is missing or malformed");
 		return false;
 	}
 	if (is_our_name(x->connection, host))
@@ -112,8 +112,8 @@ check_head(struct exchange *x)
 		return false;
 	}
 	if (expect.p != NULL && !span_is_nocase(expect, "100-continue")) {
-		exchange_fault(
-		    x->connection, 417, "only 100-continue can be expected");
+		exchange_fault(x->connection, 417,
+		    "only 100-continue can be expected");
 		return false;
 	}
 	/* Balancers' health checks are often HTTP/1.0, which needs no Host. */
@@ -135,8 +135,8 @@ route(struct exchange *x)
 	else if (listener->metrics && span_is(x->path, "/metrics"))
 		monitor_serve_metrics(x);
 	else if (listener->metrics)
-		exchange_refuse(
-		    x, 404, "", "this port has only /metrics and /healthz");
+		exchange_refuse(x, 404, "",
+		    "this port has only /metrics and /healthz");
 	else if (span_is(x->path, "/mcp"))
 		endpoint_serve(x);
 	else if (net.conf->signin != NULL &&

@@ -39,8 +39,8 @@ web_serve(struct exchange *x)
 	    span_is(method, "POST"))
 		exchange_read_body(x, WEB_BODY_MAX, pass_on);
 	else
-		exchange_refuse(
-		    x, 405, "Allow: GET, HEAD, POST\r\n", "use GET or POST");
+		exchange_refuse(x, 405, "Allow: GET, HEAD, POST\r\n",
+		    "use GET or POST");
 }
 
 bool

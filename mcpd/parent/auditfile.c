@@ -16,8 +16,8 @@ auditfile_open(const char *path, struct stat *opened, struct buf *errors)
 	int fd = -1;
 
 	if (make_parents(path) == 0)
-		fd = open(
-		    path, O_WRONLY | O_APPEND | O_CREAT | OPEN_FLAGS, 0600);
+		fd = open(path, O_WRONLY | O_APPEND | O_CREAT | OPEN_FLAGS,
+		    0600);
 	if (fd != -1 && fcntl(fd, F_SETFL, O_APPEND) == 0 &&
 	    fstat(fd, opened) == 0)
 		return fd;

@@ -7,8 +7,8 @@
 #include "lib/buf.h"
 
 /* A descriptor that appends; or -1, with a line added to errors. */
-int auditfile_open(
-    const char *path, struct stat *opened, struct buf *errors) MUST_CHECK;
+int auditfile_open(const char *path, struct stat *opened,
+    struct buf *errors) MUST_CHECK;
 
 /*
  * To be called now and then.  Ends a line that a full disk cut short, and gives

@@ -98,9 +98,9 @@ pass_on(struct client *client, struct process *child, const struct imsg *msg)
 		return false;
 	if (child == NULL || child->chan == NULL || child->sandbox == NULL) {
 		finish(client, MSG_CTL_ERROR,
-		    SPAN(
-			"the process that would answer is not running; see "
-			"mcpctl status, and reload if the config has changed"));
+		    SPAN("the process that would answer is not running; see "
+			 "mcpctl status, and reload if the config has "
+			 "changed"));
 	} else if (imsg_congested(child->chan)) {
 		finish(client, MSG_CTL_ERROR,
 		    SPAN("the process that would answer is not responding"));
@@ -302,8 +302,8 @@ control_open(struct event_base *base, const char *path,
 	if (control.fd == -1 || peer_address(&control.address, path) == -1 ||
 	    bind_privately() == -1 || listen(control.fd, CLIENTS_MAX) == -1)
 		return setup_error(errors, "cannot listen on %s", path);
-	control.readable = xcheck(event_new(
-	    base, control.fd, EV_READ | EV_PERSIST, on_connection, NULL));
+	control.readable = xcheck(event_new(base, control.fd,
+	    EV_READ | EV_PERSIST, on_connection, NULL));
 	control.retry = xcheck(evtimer_new(base, on_connection, NULL));
 	on_connection(-1, 0, NULL);
 	return 0;

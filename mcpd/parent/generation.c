@@ -127,8 +127,8 @@ take_failed(void *arg, const struct imsg *msg)
 	if (process->sandbox != NULL)
 		return false;
 	if (gen->failure.len == 0)
-		buf_printf(
-		    &gen->failure, "%.*s\n", SPAN_ARG(span_trim(msg->body)));
+		buf_printf(&gen->failure, "%.*s\n",
+		    SPAN_ARG(span_trim(msg->body)));
 	fall(gen);
 	return true;
 }
@@ -268,8 +268,8 @@ on_deadline(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
 		const struct process *process = &gen->processes[i];
 
 		if (process->pid != 0 && gen->phase == PHASE_ENDING)
-			log_warnx(
-			    "%s (pid %ld) has not finished, and is killed",
+			log_warnx("%s (pid %ld) has not finished, and is "
+				  "killed",
 			    proc_names[i], (long)process->pid);
 		else if (process->pid != 0 && process->sandbox == NULL)
 			buf_printf(&gen->failure,
@@ -373,8 +373,8 @@ populate(struct generation *gen, const struct setup *setup, int audit_fd)
 		all[proc].proc = proc;
 		if (process_spawn(&all[proc]) == -1 ||
 		    equip(&all[proc], setup->conf, audit_fd) == -1)
-			return setup_error(
-			    &gen->failure, "cannot start %s", proc_names[proc]);
+			return setup_error(&gen->failure, "cannot start %s",
+			    proc_names[proc]);
 		gen->unready++;
 	}
 	for (size_t i = 0; i < NITEMS(pairs); i++)

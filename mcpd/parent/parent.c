@@ -145,8 +145,9 @@ renew_after(const struct generation *gen, bool served)
 		log_info("starting again in %.2f seconds",
 		    (double)parent.backoff_us / USEC_PER_SEC);
 	set_timer(parent.backoff, parent.backoff_us);
-	parent.backoff_us = MINIMUM(
-	    MAXIMUM(2 * parent.backoff_us, BACKOFF_FIRST_US), BACKOFF_MAX_US);
+	parent.backoff_us =
+	    MINIMUM(MAXIMUM(2 * parent.backoff_us, BACKOFF_FIRST_US),
+		BACKOFF_MAX_US);
 	parent.want_renewal = true;
 }
 
@@ -353,8 +354,8 @@ catch_signals(void)
 	sigset_t none;
 
 	for (size_t i = 0; i < NITEMS(signals); i++) {
-		signals[i].event = xcheck(evsignal_new(
-		    parent.base, signals[i].number, on_signal, NULL));
+		signals[i].event = xcheck(evsignal_new(parent.base,
+		    signals[i].number, on_signal, NULL));
 		if (evsignal_add(signals[i].event, NULL) == -1)
 			fatalx("evsignal_add");
 	}
@@ -407,8 +408,8 @@ prepare(struct buf *errors)
 		log_warnx("there is no user " USUAL_USER ", so the children "
 			  "run as " FALLBACK_USER "; add one that nothing else "
 			  "uses");
-	return control_open(
-	    parent.base, parent.trial->conf->control_socket, &hooks, errors);
+	return control_open(parent.base, parent.trial->conf->control_socket,
+	    &hooks, errors);
 }
 
 int

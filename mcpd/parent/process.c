@@ -116,10 +116,10 @@ on_log(evutil_socket_t fd, short what UNUSED, void *arg)
 static int
 set_descriptors(posix_spawn_file_actions_t *actions, int channel, int log)
 {
-	return posix_spawn_file_actions_addopen(
-		   actions, STDIN_FILENO, "/dev/null", O_RDWR, 0) ||
-	    posix_spawn_file_actions_adddup2(
-		actions, STDIN_FILENO, STDOUT_FILENO) ||
+	return posix_spawn_file_actions_addopen(actions, STDIN_FILENO,
+		   "/dev/null", O_RDWR, 0) ||
+	    posix_spawn_file_actions_adddup2(actions, STDIN_FILENO,
+		STDOUT_FILENO) ||
 	    posix_spawn_file_actions_adddup2(actions, log, STDERR_FILENO) ||
 	    posix_spawn_file_actions_adddup2(actions, channel, CHILD_PARENT_FD);
 }
@@ -154,8 +154,8 @@ execute(struct process *process, int channel, int log)
 	    set_descriptors(&actions, channel, log) != 0 ||
 	    block_signals(&attributes) != 0)
 		fatalx("out of memory");
-	error = posix_spawnp(
-	    &pid, program, &actions, &attributes, argv, environment);
+	error = posix_spawnp(&pid, program, &actions, &attributes, argv,
+	    environment);
 	if (error == 0)
 		process->pid = pid;
 	posix_spawn_file_actions_destroy(&actions);
@@ -192,8 +192,8 @@ process_spawn(struct process *process)
 
 	process->chan =
 	    imsg_open(base, channel[0], hooks->rules, hooks->lost, process);
-	process->log = xcheck(
-	    event_new(base, log[0], EV_READ | EV_PERSIST, on_log, process));
+	process->log = xcheck(event_new(base, log[0], EV_READ | EV_PERSIST,
+	    on_log, process));
 	if (event_add(process->log, NULL) == -1)
 		fatalx("event_add");
 	return 0;

@@ -36,8 +36,8 @@ struct process_hooks {
 	void (*log_ended)(struct process *);
 };
 
-void process_init(
-    struct event_base *, const struct options *, const struct process_hooks *);
+void process_init(struct event_base *, const struct options *,
+    const struct process_hooks *);
 
 /* Runs mcpd anew as that child; or gives -1 and errno. */
 int process_spawn(struct process *) MUST_CHECK;

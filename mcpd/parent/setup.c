@@ -39,8 +39,8 @@ setup_load(const struct options *options, struct buf *errors)
 {
 	struct setup *setup = xcalloc(1, sizeof(*setup));
 
-	setup->conf = conf_load(
-	    options->file, options->macros, options->macro_count, errors);
+	setup->conf = conf_load(options->file, options->macros,
+	    options->macro_count, errors);
 	if (setup->conf == NULL ||
 	    conf_read_secrets(setup->conf, errors) == -1 ||
 	    user_find(&setup->user, setup->conf->user, USUAL_USER, errors) ==

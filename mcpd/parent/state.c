@@ -72,8 +72,8 @@ state_lock(const struct setup *setup, struct buf *errors)
 static int
 give_file(const struct setup *setup, int folder, const char *name)
 {
-	int fd = openat(
-	    folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	int fd = openat(folder, name,
+	    O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	struct stat st;
 	int result;
 

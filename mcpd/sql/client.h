@@ -91,8 +91,8 @@ void prepared_release(struct conn *);
 void prepared_forget_all(struct conn *);
 
 /* slots.c */
-int slots_bind(
-    struct conn *, MYSQL_STMT *, const MYSQL_FIELD *, size_t count) MUST_CHECK;
+int slots_bind(struct conn *, MYSQL_STMT *, const MYSQL_FIELD *,
+    size_t count) MUST_CHECK;
 int slots_fetch(struct conn *) MUST_CHECK;
 void slots_free(struct slots *);
 

@@ -41,8 +41,8 @@ is_mariadb_json(UNUSED const MYSQL_FIELD *field)
 #ifdef CONNECTOR_C
 	MARIADB_CONST_STRING format;
 
-	return mariadb_field_attr(
-		   &format, field, MARIADB_FIELD_ATTR_FORMAT_NAME) == 0 &&
+	return mariadb_field_attr(&format, field,
+		   MARIADB_FIELD_ATTR_FORMAT_NAME) == 0 &&
 	    span_is((struct span){ format.str, format.length }, "json");
 #else
 	return false;

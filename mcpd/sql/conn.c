@@ -34,8 +34,8 @@ conn_library_init(void)
 	MYSQL *mysql = xcheck(mysql_init(NULL));
 
 	for (size_t i = 0; i < NITEMS(plugins); i++)
-		mysql_client_find_plugin(
-		    mysql, plugins[i], AUTHENTICATION_PLUGIN);
+		mysql_client_find_plugin(mysql, plugins[i],
+		    AUTHENTICATION_PLUGIN);
 	mysql_close(mysql);
 #endif
 }
@@ -103,8 +103,8 @@ conn_fail(struct conn *conn, unsigned number, const char *message)
 int
 conn_fail_client(struct conn *conn)
 {
-	return conn_fail(
-	    conn, mysql_errno(conn->mysql), mysql_error(conn->mysql));
+	return conn_fail(conn, mysql_errno(conn->mysql),
+	    mysql_error(conn->mysql));
 }
 
 /* Connector/C leaves the error of a failed fetch on the connection alone. */
@@ -123,8 +123,8 @@ conn_begin_statement(struct conn *conn)
 	conn->warning_count = 0;
 	conn->warnings_unread = conn->bits_in_doubt = false;
 	if (atomic_load(&conn->abandoned))
-		return conn_fail(
-		    conn, SQL_ERROR_INTERRUPTED, "The call was abandoned");
+		return conn_fail(conn, SQL_ERROR_INTERRUPTED,
+		    "The call was abandoned");
 	if (conn->left_running)
 		return conn_fail(conn, CR_COMMANDS_OUT_OF_SYNC,
 		    "An earlier result was too long to finish reading");
@@ -184,8 +184,8 @@ set_options(MYSQL *mysql, const struct host *host, unsigned answer_seconds)
 }
 
 static int
-handshake(
-    struct conn *conn, const struct account *account, const struct host *host)
+handshake(struct conn *conn, const struct account *account,
+    const struct host *host)
 {
 	/* NULL would make the library look in the environment. */
 	const char *password =

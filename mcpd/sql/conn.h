@@ -71,8 +71,8 @@ struct conn *conn_open(const struct account *, const struct host *,
 void conn_close(struct conn *);
 
 /* For pings and KILL: a server that is slow to answer counts as lost. */
-struct conn *conn_open_brief(
-    const struct account *, const struct host *, struct sql_error *);
+struct conn *conn_open_brief(const struct account *, const struct host *,
+    struct sql_error *);
 
 bool conn_is_mariadb(const struct conn *);
 const char *conn_version(const struct conn *);
@@ -110,8 +110,8 @@ int conn_run(struct conn *, const char *sql) MUST_CHECK;
 struct rows *conn_query(struct conn *, struct span sql);
 
 /* Runs SQL as a prepared statement, which is kept in a bounded cache. */
-struct rows *conn_execute(
-    struct conn *, struct span sql, const struct value *, size_t count);
+struct rows *conn_execute(struct conn *, struct span sql, const struct value *,
+    size_t count);
 
 /* Only prepares it: the result has columns and no rows. */
 struct rows *conn_prepare(struct conn *, struct span sql);
@@ -135,7 +135,7 @@ void rows_close_within(struct rows *, int64_t microseconds);
  * After rows_close(): hands over the statement's warnings, a few of each kind,
  * and says in one more if any are left out.  Without any it asks nothing.
  */
-int conn_warnings(
-    struct conn *, void (*each)(void *arg, const char *), void *arg) MUST_CHECK;
+int conn_warnings(struct conn *, void (*each)(void *arg, const char *),
+    void *arg) MUST_CHECK;
 
 #endif

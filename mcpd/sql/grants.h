@@ -38,7 +38,7 @@ enum proof {
 	PROOF_FAILED   /* conn_error() says why the server did not tell */
 };
 
-enum proof grants_prove_read_only(
-    struct conn *, const struct account *, struct buf *why) MUST_CHECK;
+enum proof grants_prove_read_only(struct conn *, const struct account *,
+    struct buf *why) MUST_CHECK;
 
 #endif

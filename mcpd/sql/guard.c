@@ -226,8 +226,8 @@ check_show_filter(struct sql_lexer lexer, struct failure *failure)
 }
 
 static int
-check_show(
-    struct sql_token show, struct sql_lexer lexer, struct failure *failure)
+check_show(struct sql_token show, struct sql_lexer lexer,
+    struct failure *failure)
 {
 	static const char *const modifiers[] = { "FULL", "EXTENDED", "GLOBAL",
 		"SESSION", "STORAGE", "CREATE", NULL };

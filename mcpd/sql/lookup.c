@@ -32,8 +32,8 @@ sql_format(struct buf *sql, const char *format, ...)
 static struct found *
 keep_row(struct arena *arena, const struct rows *rows)
 {
-	struct found *row = arena_alloc(
-	    arena, 1, sizeof(*row) + rows->count * sizeof(row->cells[0]));
+	struct found *row = arena_alloc(arena, 1,
+	    sizeof(*row) + rows->count * sizeof(row->cells[0]));
 
 	for (size_t i = 0; i < rows->count; i++)
 		if (rows->cells[i].p != NULL)

@@ -286,8 +286,8 @@ execute_anew(struct conn *conn, const struct value *values, size_t count)
 }
 
 struct rows *
-conn_execute(
-    struct conn *conn, struct span sql, const struct value *values, size_t n)
+conn_execute(struct conn *conn, struct span sql, const struct value *values,
+    size_t n)
 {
 	struct prepared *prepared = take(conn, sql);
 	const MYSQL_FIELD *fields;

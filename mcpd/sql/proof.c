@@ -89,8 +89,8 @@ prove_grants(struct prover *prover)
 	if (count == 0)
 		return PROOF_READ_ONLY;
 	if (count > PRIVILEGES_NAMED)
-		buf_printf(
-		    prover->why, " and %zu more", count - PRIVILEGES_NAMED);
+		buf_printf(prover->why, " and %zu more",
+		    count - PRIVILEGES_NAMED);
 	buf_adds(prover->why,
 	    "; REVOKE all but SELECT and SHOW VIEW, or use an account that has "
 	    "only those (mcpctl init drafts one)");
@@ -198,8 +198,8 @@ prove_schemas(struct prover *prover)
 }
 
 enum proof
-grants_prove_read_only(
-    struct conn *conn, const struct account *account, struct buf *why)
+grants_prove_read_only(struct conn *conn, const struct account *account,
+    struct buf *why)
 {
 	static enum proof (*const steps[])(struct prover *) = { prove_grants,
 		prove_roles, prove_columns, prove_schemas };

@@ -259,8 +259,8 @@ static void
 skip_index_hints(struct walk *w, struct stretch *s)
 {
 	while (tokens_accept(w->tokens, s, HINT_WORDS)) {
-		while (tokens_accept(
-		    w->tokens, s, "INDEX KEY FOR JOIN ORDER GROUP BY"))
+		while (tokens_accept(w->tokens, s,
+		    "INDEX KEY FOR JOIN ORDER GROUP BY"))
 			continue;
 		if (!tokens_at_symbol(w->tokens, *s, '('))
 			lose(w, s);
@@ -399,8 +399,8 @@ walk_insert(struct walk *w, struct stretch *s, bool replaces)
 	tokens_accept(t, s, "INTO");
 	for (struct stretch rest = *s; rest.at < rest.end; rest.at++)
 		replaces |= tokens_at(t, rest, "UPDATE") &&
-		    !tokens_at(
-			t, (struct stretch){ rest.at - 1, rest.end }, "FOR");
+		    !tokens_at(t, (struct stretch){ rest.at - 1, rest.end },
+			"FOR");
 	take_table(w, s)->use = replaces ? TABLE_OVERWRITTEN : TABLE_ADDED_TO;
 }
 

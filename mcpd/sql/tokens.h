@@ -36,8 +36,8 @@ bool tokens_at_symbol(const struct tokens *, struct stretch, char);
 /* These take what they find. */
 bool tokens_accept(const struct tokens *, struct stretch *, const char *);
 bool tokens_accept_symbol(const struct tokens *, struct stretch *, char);
-const char *tokens_name(
-    const struct tokens *, struct stretch *, struct arena *);
+const char *tokens_name(const struct tokens *, struct stretch *,
+    struct arena *);
 
 /* Takes a token, or a "(" and all up to its ")".  Gives what those enclose. */
 struct stretch tokens_skip(const struct tokens *, struct stretch *);

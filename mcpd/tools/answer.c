@@ -19,8 +19,8 @@ is_child_name(const struct section *parent, const char *name)
 
 	if (parent->child_count == 0)
 		return false;
-	TAILQ_FOREACH(
-	    section, &parent->statement->tool->declared->sections, entry)
+	TAILQ_FOREACH(section, &parent->statement->tool->declared->sections,
+	    entry)
 		if (section->parent == parent &&
 		    strcmp(section->name, name) == 0)
 			return true;
@@ -50,8 +50,8 @@ answer_check_columns(const struct section *section,
 }
 
 size_t
-answer_find_column(
-    const struct part *part, const struct column *columns, size_t count)
+answer_find_column(const struct part *part, const struct column *columns,
+    size_t count)
 {
 	const char *name = part->name + strlen(part->section->name) + 1;
 	size_t found = count;

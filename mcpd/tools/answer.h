@@ -52,14 +52,14 @@ bool answer_check_columns(const struct section *, const struct column *,
     size_t count, struct buf *why) MUST_CHECK;
 
 /* The index of the column that :section.column names, or count. */
-size_t answer_find_column(
-    const struct part *, const struct column *, size_t count);
+size_t answer_find_column(const struct part *, const struct column *,
+    size_t count);
 
 /* Adds it as JSON in so many bytes, unless even its bare frame needs more. */
 void answer_write(struct call *, struct buf *, struct answer *, size_t room);
 
 /* table_end(), with a declared tool's advice for whatever was cut. */
-void answer_end_table(
-    const struct call *, struct table *, enum answer_cut, const char *cursor);
+void answer_end_table(const struct call *, struct table *, enum answer_cut,
+    const char *cursor);
 
 #endif

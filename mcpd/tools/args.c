@@ -79,8 +79,8 @@ refuse_unknown(struct call *call, struct span name)
 	const struct param *param;
 
 	TAILQ_FOREACH(param, &call->tool->params, entry)
-		buf_printf(
-		    &names, "%s%s", names.len > 0 ? ", " : "", param->name);
+		buf_printf(&names, "%s%s", names.len > 0 ? ", " : "",
+		    param->name);
 	buf_printf(&what, "is unknown. %s takes ", call->tool->name);
 	add_cut(&what, names.len > 0 ? buf_span(&names) : SPAN("none"),
 	    EXPECTED_MAX);
@@ -215,8 +215,8 @@ args_check(struct call *call, struct span json)
 	struct span inside = SPAN(""), key, value;
 	const struct param *param;
 
-	call->args = arena_alloc(
-	    &call->arena, call->tool->param_count, sizeof(*call->args));
+	call->args = arena_alloc(&call->arena, call->tool->param_count,
+	    sizeof(*call->args));
 	json = span_trim(json);
 	if (span_starts(json, "{"))
 		inside = jr_inside(json);

@@ -17,8 +17,8 @@ int args_check(struct call *, struct span json) MUST_CHECK;
  * If the statement's error comes from an argument with a character that some
  * column cannot hold, the likeliest such parameter, or else NULL.
  */
-const struct param *args_suspect(
-    const struct call *, const struct statement *, const struct sql_error *);
+const struct param *args_suspect(const struct call *, const struct statement *,
+    const struct sql_error *);
 int args_blame(struct call *, const struct param *); /* fails the call */
 
 bool value_is_ascii(const struct value *);

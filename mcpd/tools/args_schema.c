@@ -38,8 +38,8 @@ write_type(struct buf *out, const struct param *param)
 	enum param_type type = param->type;
 
 	if (type == PARAM_INTEGER || type == PARAM_NUMBER) {
-		jw_string(
-		    out, "type", type == PARAM_INTEGER ? "integer" : "number");
+		jw_string(out, "type",
+		    type == PARAM_INTEGER ? "integer" : "number");
 		write_bound(out, "minimum", param->min);
 		write_bound(out, "maximum", param->max);
 		return;

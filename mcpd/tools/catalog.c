@@ -67,8 +67,8 @@ catalog_add(struct catalog *catalog, struct span name)
 }
 
 struct catalog_column *
-catalog_add_column(
-    struct catalog *catalog, struct catalog_table *table, struct span name)
+catalog_add_column(struct catalog *catalog, struct catalog_table *table,
+    struct span name)
 {
 	struct catalog_column *column =
 	    ARENA_NEW(catalog->arena, struct catalog_column);
@@ -163,8 +163,8 @@ catalog_from_dictionary(struct catalog *catalog)
 		table = catalog_add(catalog, span_of(term->name));
 		TAILQ_FOREACH(column, &term->columns, entry)
 			if (catalog_shows(catalog, term, column))
-				catalog_add_column(
-				    catalog, table, span_of(column->name))
+				catalog_add_column(catalog, table,
+				    span_of(column->name))
 				    ->readable = true;
 	}
 	catalog_finish(catalog);

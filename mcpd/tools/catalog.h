@@ -78,14 +78,14 @@ void catalog_free(struct catalog *);
 void catalog_from_dictionary(struct catalog *);
 
 /* Whether the role may know of an entry; the column's is NULL for a table. */
-bool catalog_shows(
-    const struct catalog *, const struct term *, const struct term *column);
+bool catalog_shows(const struct catalog *, const struct term *,
+    const struct term *column);
 
 struct catalog_table *catalog_add(struct catalog *, struct span name);
-struct catalog_column *catalog_add_column(
-    struct catalog *, struct catalog_table *, struct span name);
-struct catalog_column *catalog_column(
-    const struct catalog_table *, const char *name);
+struct catalog_column *catalog_add_column(struct catalog *,
+    struct catalog_table *, struct span name);
+struct catalog_column *catalog_column(const struct catalog_table *,
+    const char *name);
 
 /* Logs an entry that matches nothing in the database, and so is not shown. */
 void catalog_stray(const struct catalog *, const struct term *);
@@ -123,8 +123,8 @@ enum outline_depth {
 };
 
 /* Every table in detail if that fits, or else an index. */
-void outline_all(
-    struct sheet *, const struct catalog *, enum outline_depth, size_t skipped);
+void outline_all(struct sheet *, const struct catalog *, enum outline_depth,
+    size_t skipped);
 
 /*
  * As many of the first tables as fit, in detail.  Those before them were

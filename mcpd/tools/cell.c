@@ -103,8 +103,8 @@ write_text(struct buf *out, struct span cell, size_t room)
 		if (used <= inside)
 			return kept.len == cell.len;
 		buf_truncate(out, before);
-		kept = utf8_cut(
-		    kept, (size_t)((uint64_t)kept.len * inside / used));
+		kept = utf8_cut(kept,
+		    (size_t)((uint64_t)kept.len * inside / used));
 	}
 }
 
@@ -122,8 +122,8 @@ write_json(struct buf *out, struct span cell, size_t room)
 }
 
 bool
-cell_write(
-    struct buf *out, const struct column *column, struct span cell, size_t room)
+cell_write(struct buf *out, const struct column *column, struct span cell,
+    size_t room)
 {
 	if (cell.p == NULL) {
 		jw_null(out, NULL);

@@ -11,8 +11,8 @@ struct server_clock {
 	int64_t offset; /* seconds east of UTC */
 };
 
-int server_clock_read(
-    struct call *, const struct database *, struct server_clock *) MUST_CHECK;
+int server_clock_read(struct call *, const struct database *,
+    struct server_clock *) MUST_CHECK;
 
 int32_t day_of(int64_t seconds);
 

@@ -39,11 +39,11 @@ compare_setup(struct conf *conf, struct tool *tool)
 	struct param *param;
 
 	tool->description = description;
-	tool_add_param(
-	    conf, tool, "series", PARAM_STRING, "Its name, from describe_data");
+	tool_add_param(conf, tool, "series", PARAM_STRING,
+	    "Its name, from describe_data");
 	track_add_key_params(conf, tool);
-	param = tool_add_param(
-	    conf, tool, "date", PARAM_DATE, "The day of the change");
+	param = tool_add_param(conf, tool, "date", PARAM_DATE,
+	    "The day of the change");
 	if (conf->knowledge->journal != NULL) {
 		param->optional = true;
 		param = tool_add_param(conf, tool, "entry", PARAM_STRING,
@@ -234,8 +234,8 @@ write_side(struct buf *out, const struct side *side, int32_t date)
 	jw_string(out, "unit", series->unit);
 	jw_string(out, "combine", combine_names[series->combine]);
 	jw_int(out, "window_days", days);
-	write_window(
-	    out, "before", series, &verdict->before, date - days, days);
+	write_window(out, "before", series, &verdict->before, date - days,
+	    days);
 	write_window(out, "after", series, &verdict->after, date + 1, days);
 	if (verdict->kind < VERDICT_NOISE)
 		return;
@@ -331,8 +331,8 @@ compare_run(struct call *call)
 		write_control(out, &comparison);
 	if (write_changes(&comparison) == -1)
 		return -1;
-	warnings_write_within(
-	    out, &comparison.inquiry.warnings, call->conf->limits.reply - 1);
+	warnings_write_within(out, &comparison.inquiry.warnings,
+	    call->conf->limits.reply - 1);
 	jw_object_end(out);
 	return reply_fits(call, "leave out the control");
 }

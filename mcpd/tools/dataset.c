@@ -19,8 +19,8 @@ misconfigured(struct call *call, const struct dataset *set, const char *why)
 
 /* Returns the first required column that is missing, or NULL. */
 static const char *
-find_columns(
-    struct dataset_reader *reader, const struct rows *rows, size_t *places)
+find_columns(struct dataset_reader *reader, const struct rows *rows,
+    size_t *places)
 {
 	for (size_t i = 0; i < DATASET_COLUMNS_MAX; i++) {
 		const char *name = reader->columns[i];

@@ -49,8 +49,8 @@ key_of(struct call *call, const struct param *param, const struct value *value)
 	if (value->kind == VALUE_NULL)
 		return SPAN("");
 	if (value->kind == VALUE_INT)
-		return span_of(
-		    arena_printf(&call->arena, "%" PRId64, value->i));
+		return span_of(arena_printf(&call->arena, "%" PRId64,
+		    value->i));
 	return param_is_text(param) ? fold(&call->arena, value->text) :
 				      value->text;
 }
@@ -90,8 +90,8 @@ refuse_rate(struct call *call, const struct tool_rate *rate, unsigned wait)
 	const char *whose = rate->by_caller ? "from each caller" : "in all";
 
 	if (rate->by != NULL)
-		whose = arena_printf(
-		    &call->arena, "for each value of \"%s\"", rate->by->name);
+		whose = arena_printf(&call->arena, "for each value of \"%s\"",
+		    rate->by->name);
 	fail(&call->failure, FAIL_RATE_LIMITED,
 	    "%s takes %u calls in %u seconds %s%s. Use the answers that you "
 	    "have, or wait %u seconds.",
@@ -156,8 +156,8 @@ stream_table(struct call *call, const struct statement *st)
 	table_begin(&table, &call->text, rows->columns, rows->count,
 	    declared->rows, call->conf->limits.reply);
 	if (declared->deprecation != NULL)
-		warnings_add(
-		    &table.warnings, "%s", declared->deprecation->notice);
+		warnings_add(&table.warnings, "%s",
+		    declared->deprecation->notice);
 	while ((more = rows_next(rows)) == 1 && table_row(&table, rows->cells))
 		continue;
 	rows_close(rows);

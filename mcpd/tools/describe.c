@@ -55,8 +55,8 @@ describe_setup(struct conf *conf, struct tool *tool)
 	param->max = "1000000";
 	param->fallback = INT_VALUE(0);
 	if (TAILQ_NEXT(TAILQ_FIRST(&conf->databases), entry) != NULL)
-		tool_add_param(
-		    conf, tool, "database", PARAM_STRING, "Only this database")
+		tool_add_param(conf, tool, "database", PARAM_STRING,
+		    "Only this database")
 		    ->optional = true;
 }
 
@@ -129,8 +129,8 @@ read_tables(struct call *call, struct catalog *catalog,
 }
 
 static int
-write_tables(
-    struct request *request, struct catalog *catalog, struct sheet *sheet)
+write_tables(struct request *request, struct catalog *catalog,
+    struct sheet *sheet)
 {
 	size_t most = sheet_room(sheet) / DETAIL_BYTES + 1;
 	bool alone = request->patterns != NULL && catalog->count == 1;
@@ -180,8 +180,8 @@ write_server(struct call *call, const struct catalog *catalog)
 }
 
 static int
-write_preamble(
-    struct call *call, const struct catalog *catalog, struct sheet *sheet)
+write_preamble(struct call *call, const struct catalog *catalog,
+    struct sheet *sheet)
 {
 	struct sheet share = sheet_share(sheet, 2);
 	struct conn *conn;
@@ -227,8 +227,8 @@ check_narrowed(struct call *call, struct catalog *catalog)
 }
 
 static int
-write_database(
-    struct request *request, struct catalog *catalog, struct sheet *sheet)
+write_database(struct request *request, struct catalog *catalog,
+    struct sheet *sheet)
 {
 	sheet->limit -= MINIMUM(sheet->limit, OUTLINE_RESERVE);
 	if (check_narrowed(request->call, catalog) == -1 ||
@@ -261,8 +261,8 @@ write_databases(struct request *request, struct sheet *sheet)
 				return -1;
 			buf_truncate(sheet->out, mark);
 			write_error(call);
-			memset(
-			    request->matched, true, sizeof(request->matched));
+			memset(request->matched, true,
+			    sizeof(request->matched));
 		}
 		jw_object_end(sheet->out);
 	}

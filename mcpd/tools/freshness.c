@@ -56,8 +56,8 @@ parse_moment(const struct reading *reading, struct span text, int64_t *utc)
 
 /* A date is a whole day.  A time says that its day may be partial. */
 static bool
-parse_bound(
-    const struct reading *reading, struct span text, int32_t *day, bool *ragged)
+parse_bound(const struct reading *reading, struct span text, int32_t *day,
+    bool *ragged)
 {
 	int64_t utc;
 
@@ -89,8 +89,8 @@ take_row(void *arg, const struct span *cells)
 		return "fetched_at is not a date and time";
 	if (!parse_bound(reading, cells[FIRST_DAY], &row.days.first,
 		&row.ragged_start) ||
-	    !parse_bound(
-		reading, cells[LAST_DAY], &row.days.last, &row.ragged_end))
+	    !parse_bound(reading, cells[LAST_DAY], &row.days.last,
+		&row.ragged_end))
 		return "first_day or last_day is not a date";
 	if (row.days.first > row.days.last)
 		return "first_day is after last_day";
@@ -199,8 +199,8 @@ gather(struct reading *reading, struct freshness *fresh)
 }
 
 int
-freshness_read(
-    struct call *call, const struct feed *feed, struct freshness *fresh)
+freshness_read(struct call *call, const struct feed *feed,
+    struct freshness *fresh)
 {
 	struct reading reading = { call, feed,
 		{ { "fetched_at", feed->set.keys[0], "first_day", "last_day" },
@@ -244,8 +244,8 @@ feed_key_covers(const struct feed_key *key, int32_t day)
 }
 
 const char *
-feed_key_title(
-    struct arena *arena, const struct feed *feed, const struct feed_key *key)
+feed_key_title(struct arena *arena, const struct feed *feed,
+    const struct feed_key *key)
 {
 	if (*key->name == '\0')
 		return arena_printf(arena, "source %s", feed->set.name);
@@ -257,16 +257,16 @@ static const char *
 duration_text(struct arena *arena, int64_t seconds)
 {
 	if (seconds >= 2 * SECONDS_PER_DAY)
-		return arena_printf(
-		    arena, "%" PRId64 " days", seconds / SECONDS_PER_DAY);
+		return arena_printf(arena, "%" PRId64 " days",
+		    seconds / SECONDS_PER_DAY);
 	if (seconds >= 7200)
 		return arena_printf(arena, "%" PRId64 " hours", seconds / 3600);
 	return arena_printf(arena, "%" PRId64 " minutes", seconds / 60);
 }
 
 const char *
-feed_key_problem(
-    struct arena *arena, const struct feed *feed, const struct feed_key *key)
+feed_key_problem(struct arena *arena, const struct feed *feed,
+    const struct feed_key *key)
 {
 	const char *what;
 
@@ -291,8 +291,8 @@ feed_key_problem(
 		    date_text(last_day(key)).s);
 	else
 		return NULL;
-	return arena_printf(
-	    arena, "The %s %s.", feed_key_title(arena, feed, key), what);
+	return arena_printf(arena, "The %s %s.",
+	    feed_key_title(arena, feed, key), what);
 }
 
 static void

@@ -36,19 +36,19 @@ struct freshness {
 	size_t count;
 };
 
-int freshness_read(
-    struct call *, const struct feed *, struct freshness *) MUST_CHECK;
+int freshness_read(struct call *, const struct feed *,
+    struct freshness *) MUST_CHECK;
 
 /* Whether the source had delivered all of the day, if it had been fetched. */
 bool feed_key_covers(const struct feed_key *, int32_t day);
 
 /* "source search for site bakery", in the arena. */
-const char *feed_key_title(
-    struct arena *, const struct feed *, const struct feed_key *);
+const char *feed_key_title(struct arena *, const struct feed *,
+    const struct feed_key *);
 
 /* A sentence in the arena on what is wrong with it, or NULL. */
-const char *feed_key_problem(
-    struct arena *, const struct feed *, const struct feed_key *);
+const char *feed_key_problem(struct arena *, const struct feed *,
+    const struct feed_key *);
 
 /* Adds the source to an open object. */
 void freshness_write(struct sheet *, const struct freshness *);

@@ -26,8 +26,8 @@ struct gather {
 	} current[SECTIONS_MAX];
 };
 
-static int gather_section(
-    struct gather *, const struct section *, struct answer *);
+static int gather_section(struct gather *, const struct section *,
+    struct answer *);
 
 static int
 fault(struct gather *g, const struct section *section)
@@ -56,8 +56,8 @@ borrow_value(struct gather *g, const struct part *part, struct value *value)
 }
 
 static int
-borrow_values(
-    struct gather *g, const struct section *section, struct binding **list)
+borrow_values(struct gather *g, const struct section *section,
+    struct binding **list)
 {
 	const struct statement *st = section->statement;
 	struct binding *binding;
@@ -65,8 +65,8 @@ borrow_values(
 	*list = NULL;
 	if (section->borrowed == 0)
 		return 0;
-	*list = binding = arena_alloc(
-	    &g->call->arena, section->borrowed + 1, sizeof(*binding));
+	*list = binding = arena_alloc(&g->call->arena, section->borrowed + 1,
+	    sizeof(*binding));
 	for (size_t i = 0; i < st->count; i++) {
 		const struct part *part = &st->parts[i];
 
@@ -92,8 +92,8 @@ execute(struct gather *g, const struct section *section, struct conn **conn)
 	if (borrow_values(g, section, &bindings) == -1)
 		return NULL;
 	if (section->paging == NULL)
-		return run_statement(
-		    g->call, section->statement, bindings, conn);
+		return run_statement(g->call, section->statement, bindings,
+		    conn);
 	if (page_fill(g->page, g->call, bindings, &bound) == 0)
 		rows = run_bound(g->call, section->statement, &bound, conn);
 	bound_free(&bound);
@@ -180,8 +180,8 @@ keep_changes(struct gather *g, struct answer *answer, const struct rows *rows)
 	};
 	const struct span cells[] = {
 		span_of(arena_printf(&call->arena, "%" PRIu64, rows->changed)),
-		span_of(
-		    arena_printf(&call->arena, "%" PRIu64, rows->insert_id)),
+		span_of(arena_printf(&call->arena, "%" PRIu64,
+		    rows->insert_id)),
 	};
 	size_t size = 0;
 
@@ -200,11 +200,11 @@ keep_rows(struct gather *g, struct answer *answer, struct rows *rows,
 	size_t size = 0;
 	int more;
 
-	if (!answer_check_columns(
-		section, rows->columns, rows->count, &g->why) ||
+	if (!answer_check_columns(section, rows->columns, rows->count,
+		&g->why) ||
 	    (answer->page != NULL &&
-		!page_find_keys(
-		    answer->page, rows->columns, rows->count, &g->why)))
+		!page_find_keys(answer->page, rows->columns, rows->count,
+		    &g->why)))
 		return fault(g, section);
 	keep_columns(g->call, answer, rows->columns, rows->count);
 	for (uint64_t n = 0; (more = rows_next(rows)) == 1; n++) {
@@ -213,8 +213,8 @@ keep_rows(struct gather *g, struct answer *answer, struct rows *rows,
 			    "a \"one\" section gave several rows; select by a "
 			    "unique key, or add LIMIT 1");
 		if (answer->page != NULL &&
-		    !page_check_row(
-			answer->page, rows->cells, previous, &g->why))
+		    !page_check_row(answer->page, rows->cells, previous,
+			&g->why))
 			return fault(g, section);
 		if (n == answer->max_rows ||
 		    size > g->call->conf->limits.reply) {
@@ -333,8 +333,8 @@ gather_each(struct gather *g, struct answer *answer)
 }
 
 static int
-gather_section(
-    struct gather *g, const struct section *section, struct answer *answer)
+gather_section(struct gather *g, const struct section *section,
+    struct answer *answer)
 {
 	struct call *call = g->call;
 

@@ -32,8 +32,8 @@ history_setup(struct conf *conf, struct tool *tool)
 	struct param *param;
 
 	tool->description = description;
-	param = tool_add_param(
-	    conf, tool, "series", PARAM_STRING, "Names, from describe_data");
+	param = tool_add_param(conf, tool, "series", PARAM_STRING,
+	    "Names, from describe_data");
 	param->list = true;
 	param->min_items = 1;
 	param->max_items = INQUIRY_TRACKS_MAX;
@@ -158,8 +158,8 @@ load(struct history *history)
 }
 
 static void
-write_summary(
-    struct buf *out, const struct track *track, int32_t from, int32_t to)
+write_summary(struct buf *out, const struct track *track, int32_t from,
+    int32_t to)
 {
 	const struct series *series = track->series;
 	struct tally tally = track_tally(track, from, to);
@@ -193,8 +193,8 @@ write_row(struct buf *out, const struct history *history, int32_t date)
 			jw_null(out, NULL);
 	}
 	if (history->changes != NULL)
-		journal_day_write(
-		    out, NULL, &history->changes[date - history->from]);
+		journal_day_write(out, NULL,
+		    &history->changes[date - history->from]);
 	jw_array_end(out);
 }
 

@@ -16,8 +16,8 @@ static const char on_series[] =
     "leave out incomplete days and say when a difference means nothing.";
 
 void
-instructions_write(
-    struct buf *out, const struct conf *conf, const struct role *role)
+instructions_write(struct buf *out, const struct conf *conf,
+    const struct role *role)
 {
 	const struct tool *compare = tool_find(conf, "compare", role, false);
 	const struct remark *remark;

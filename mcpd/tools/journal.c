@@ -120,19 +120,19 @@ journal_find(struct call *call, struct span id, struct journal_entry *entry)
 }
 
 struct journal_day *
-journal_days(
-    struct call *call, int32_t from, int32_t to, const struct value *key)
+journal_days(struct call *call, int32_t from, int32_t to,
+    const struct value *key)
 {
 	struct search search = { call, from, to, .key = key };
 
-	search.days = arena_alloc(
-	    &call->arena, (size_t)(to - from) + 1, sizeof(*search.days));
+	search.days = arena_alloc(&call->arena, (size_t)(to - from) + 1,
+	    sizeof(*search.days));
 	return run_search(&search) == -1 ? NULL : search.days;
 }
 
 void
-journal_entry_write(
-    struct buf *out, const char *key, const struct journal_entry *entry)
+journal_entry_write(struct buf *out, const char *key,
+    const struct journal_entry *entry)
 {
 	struct buf line = { 0 };
 
@@ -145,8 +145,8 @@ journal_entry_write(
 }
 
 void
-journal_day_write(
-    struct buf *out, const char *key, const struct journal_day *day)
+journal_day_write(struct buf *out, const char *key,
+    const struct journal_day *day)
 {
 	jw_array(out, key);
 	for (size_t i = 0; i < MINIMUM(day->count, JOURNAL_DAY_ENTRIES); i++)

@@ -22,20 +22,20 @@ struct journal_day {
 const struct dataset *journal_of(const struct call *);
 
 /* Fails with not-found if there is no such entry. */
-int journal_find(
-    struct call *, struct span id, struct journal_entry *) MUST_CHECK;
+int journal_find(struct call *, struct span id,
+    struct journal_entry *) MUST_CHECK;
 
 /*
  * The days from one to another, which must not be earlier, or NULL and the
  * failure.  Given a key, the entries of other keys are left out.
  */
-struct journal_day *journal_days(
-    struct call *, int32_t from, int32_t to, const struct value *key);
+struct journal_day *journal_days(struct call *, int32_t from, int32_t to,
+    const struct value *key);
 
 /* As "#id [key] title".  A day is its first few, and a count of the rest. */
-void journal_entry_write(
-    struct buf *, const char *key, const struct journal_entry *);
-void journal_day_write(
-    struct buf *, const char *key, const struct journal_day *);
+void journal_entry_write(struct buf *, const char *key,
+    const struct journal_entry *);
+void journal_day_write(struct buf *, const char *key,
+    const struct journal_day *);
 
 #endif

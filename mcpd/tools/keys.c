@@ -31,8 +31,8 @@ cover_kind(struct conn *conn, const struct cover *cover, enum keys_kind *kind)
 
 /* Comparing as text is exact for any column, so that is what doubt gives. */
 static enum keys_kind
-scope_kind(
-    const struct conf *conf, const struct scope *scope, struct conn *conn)
+scope_kind(const struct conf *conf, const struct scope *scope,
+    struct conn *conn)
 {
 	enum keys_kind all = KEYS_KINDS, kind;
 	const struct cover *cover;
@@ -140,8 +140,8 @@ load_keys(struct call *call, struct keys *keys)
 	struct recent recent;
 	struct buf packed = { 0 };
 
-	if (!recent_get(
-		&recent, &call->arena, keys->scope, call->caller.person)) {
+	if (!recent_get(&recent, &call->arena, keys->scope,
+		call->caller.person)) {
 		if (read_keys(call, keys->scope, &packed) == -1) {
 			buf_free(&packed);
 			return -1;
@@ -224,8 +224,8 @@ add_list(struct bound_sql *out, const struct keys *keys, enum value_kind kind)
  * starts with it.  So the first list only lets an index in, and bytes decide.
  */
 void
-keys_add_predicate(
-    struct bound_sql *out, const struct keys *keys, const char *column)
+keys_add_predicate(struct bound_sql *out, const struct keys *keys,
+    const char *column)
 {
 	if (keys->count == 0) {
 		buf_adds(&out->sql, "(FALSE)");

@@ -28,11 +28,11 @@ struct keys {
 const struct keys *keys_of(struct call *, const struct scope *);
 
 /* Adds the condition that a column holds one of them. */
-void keys_add_predicate(
-    struct bound_sql *, const struct keys *, const char *column);
+void keys_add_predicate(struct bound_sql *, const struct keys *,
+    const char *column);
 
 /* -1, with the reason in conn_error(), if the column cannot be read. */
-int cover_kind(
-    struct conn *, const struct cover *, enum keys_kind *) MUST_CHECK;
+int cover_kind(struct conn *, const struct cover *,
+    enum keys_kind *) MUST_CHECK;
 
 #endif

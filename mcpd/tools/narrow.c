@@ -26,8 +26,8 @@ struct narrowing {
 };
 
 static bool
-is_own_view(
-    const struct account *account, const char *schema, const char *table)
+is_own_view(const struct account *account, const char *schema,
+    const char *table)
 {
 	return schema != NULL && table != NULL &&
 	    strcmp(schema, account->schema) == 0 &&
@@ -77,8 +77,8 @@ review_roles(struct narrowing *n)
 static struct span
 column_key(struct arena *arena, const char *table, const char *column)
 {
-	return span_of(
-	    arena_printf(arena, "%zu %s%s", strlen(table), table, column));
+	return span_of(arena_printf(arena, "%zu %s%s", strlen(table), table,
+	    column));
 }
 
 static void
@@ -146,8 +146,8 @@ review_columns(struct narrowing *n, const struct view *views)
 
 /* A view must be the very one that mcpctl grants made, from today's covers. */
 static void
-review_view(
-    struct narrowing *n, const struct view *view, const struct found *made)
+review_view(struct narrowing *n, const struct view *view,
+    const struct found *made)
 {
 	const struct seen *seen = view->seen;
 
@@ -260,8 +260,8 @@ hold_to_config(struct call *call, struct narrowing *n)
 	review_grants(n);
 	if (n->review.count == 0 &&
 	    !recent_get(&recent, &call->arena, account, NULL)) {
-		n->review.conn = call_connect(
-		    call, account->database->reader, USE_STATEMENTS);
+		n->review.conn = call_connect(call, account->database->reader,
+		    USE_STATEMENTS);
 		if (n->review.conn == NULL)
 			return -1;
 		review_covers(&n->review, account->database,
@@ -334,8 +334,8 @@ sign(struct call *call, struct conn *conn, const struct account *account,
 }
 
 int
-narrow_prepare(
-    struct call *call, struct conn *conn, const struct account *account)
+narrow_prepare(struct call *call, struct conn *conn,
+    const struct account *account)
 {
 	struct buf findings = { 0 }, scopes = { 0 };
 	struct narrowing n = { { call->conf, NULL, &call->arena, &findings },

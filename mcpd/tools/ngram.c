@@ -67,8 +67,8 @@ find_ngram(const struct conf *conf, const struct statement *statement,
 		for (const struct filter *f = read->filters;
 		     f != NULL && ngram == NULL; f = f->next)
 			if (f->at == part->text.p && f->in_where)
-				ngram = find_declared(
-				    conf, statement, read, f->column);
+				ngram = find_declared(conf, statement, read,
+				    f->column);
 	}
 	return ngram;
 }
@@ -108,8 +108,8 @@ read_definition(struct index *index, struct arena *arena, struct span rest,
 			index->order = arena_string(arena, buf_span(&name));
 			buf_free(&name);
 		}
-		if (!sql_is_name(
-			first_key_column(&fulltext, "FULLTEXT"), column) ||
+		if (!sql_is_name(first_key_column(&fulltext, "FULLTEXT"),
+			column) ||
 		    !sql_is_symbol(sql_next(&fulltext), ')'))
 			continue;
 		if (span_is(sql_next(&fulltext).text,
@@ -141,8 +141,8 @@ describe_index(struct index *index, struct conn *conn, struct arena *arena,
 	if (column == NULL || !span_to_u64(span_of(column->cells[0]), &size))
 		return "there is no such column in utf8mb4";
 	if (table == NULL ||
-	    !read_definition(
-		index, arena, span_of(table->cells[1]), ngram->column))
+	    !read_definition(index, arena, span_of(table->cells[1]),
+		ngram->column))
 		return "the column needs a FULLTEXT index of its own, WITH "
 		       "PARSER ngram, and none without";
 	index->gram_size = (uint32_t)size;
@@ -298,8 +298,8 @@ by_rarity(const void *a, const void *b)
 
 /* None if a scan would soon end, as it does when every term is common. */
 static size_t
-list_grams(
-    struct gram *grams, const struct index *index, const struct terms *terms)
+list_grams(struct gram *grams, const struct index *index,
+    const struct terms *terms)
 {
 	size_t count = 0;
 
@@ -348,8 +348,8 @@ pick_grams(struct arena *arena, struct conn *conn, const struct ngram *ngram,
 		if (!is_held(arena, conn, ngram, gram))
 			continue;
 		if (first != NULL)
-			return span_of(
-			    arena_printf(arena, "%s %s", first, gram));
+			return span_of(arena_printf(arena, "%s %s", first,
+			    gram));
 		first = gram;
 		if (grams[i].rows == 0)
 			break;
@@ -375,6 +375,6 @@ ngram_choose(struct call *call, const struct statement *statement,
 	index = recent_index(&call->arena, conn, ngram);
 	if (index.gram_size == 0)
 		return span_of(NULL);
-	return pick_grams(
-	    &call->arena, conn, ngram, grams, list_grams(grams, &index, terms));
+	return pick_grams(&call->arena, conn, ngram, grams,
+	    list_grams(grams, &index, terms));
 }

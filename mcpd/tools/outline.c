@@ -84,8 +84,8 @@ can_run(const struct catalog *catalog, const struct example *example,
 }
 
 int
-outline_examples(
-    struct sheet *sheet, const struct catalog *catalog, struct conn *conn)
+outline_examples(struct sheet *sheet, const struct catalog *catalog,
+    struct conn *conn)
 {
 	const struct example *example;
 	size_t start = sheet->out->len, kept = 0;
@@ -101,8 +101,8 @@ outline_examples(
 			return -1;
 		if (runs == 0)
 			continue;
-		jw_string(
-		    sheet->out, example->question, example->statement->sql);
+		jw_string(sheet->out, example->question,
+		    example->statement->sql);
 		kept += sheet_keep(sheet, mark);
 	}
 	jw_object_end(sheet->out);
@@ -134,8 +134,8 @@ static void
 add_clause(struct buf *text, const char *label, const char *value)
 {
 	if (value != NULL)
-		buf_printf(
-		    text, "%s%s%s", text->len > 0 ? "; " : "", label, value);
+		buf_printf(text, "%s%s%s", text->len > 0 ? "; " : "", label,
+		    value);
 }
 
 static void
@@ -190,8 +190,8 @@ write_column(struct sheet *sheet, const struct catalog *catalog,
 	if (column->nullable)
 		buf_adds(&text, " null");
 	add_own_keys(&text, table, column);
-	add_clause(
-	    &text, "", term->meaning != NULL ? term->meaning : column->comment);
+	add_clause(&text, "",
+	    term->meaning != NULL ? term->meaning : column->comment);
 	add_clause(&text, "unit: ", term->unit);
 	add_clause(&text, "since ", term->since);
 	add_clause(&text, "caveat: ", term->caveat);
@@ -283,8 +283,8 @@ write_table(struct sheet *sheet, const struct catalog *catalog,
 
 /* How many of the first tables fit whole. */
 static size_t
-write_tables(
-    const struct sheet *sheet, const struct catalog *catalog, size_t count)
+write_tables(const struct sheet *sheet, const struct catalog *catalog,
+    size_t count)
 {
 	struct sheet trial = { sheet->out, sheet->limit };
 	size_t kept;
@@ -407,12 +407,12 @@ outline_chosen(struct sheet *sheet, const struct catalog *catalog,
 	}
 	buf_truncate(sheet->out, mark);
 	jw_object(sheet->out, "tables");
-	next = write_table(
-	    sheet, catalog, catalog->tables[0], alone ? skipped : 0);
+	next = write_table(sheet, catalog, catalog->tables[0],
+	    alone ? skipped : 0);
 	jw_object_end(sheet->out);
 	if (alone)
-		write_end(
-		    sheet, next > 0 ? "It has more columns." : NULL, next);
+		write_end(sheet, next > 0 ? "It has more columns." : NULL,
+		    next);
 	else
 		write_end(sheet, "Ask for this table alone to get all of it.",
 		    catalog->count > 1 ? skipped + 1 : 0);

@@ -46,8 +46,8 @@ write_problem(struct sheet *sheet, const char *problem)
 }
 
 static void
-write_problems(
-    struct call *call, struct sheet *sheet, const struct report *report)
+write_problems(struct call *call, struct sheet *sheet,
+    const struct report *report)
 {
 	size_t more = 0;
 
@@ -58,8 +58,8 @@ write_problems(
 		more += write_problem(sheet, report->failure);
 		for (size_t i = 0; i < fresh->count; i++)
 			more += write_problem(sheet,
-			    feed_key_problem(
-				&call->arena, fresh->feed, &fresh->keys[i]));
+			    feed_key_problem(&call->arena, fresh->feed,
+				&fresh->keys[i]));
 	}
 	if (more > 0)
 		jw_printf(sheet->out, NULL, "and %zu more", more);

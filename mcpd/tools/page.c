@@ -85,8 +85,8 @@ add_as_printed(struct bound_sql *bound, const struct page_key *key,
 }
 
 static void
-add_equal(
-    struct bound_sql *bound, const struct page_key *key, struct value value)
+add_equal(struct bound_sql *bound, const struct page_key *key,
+    struct value value)
 {
 	if (value.kind != VALUE_DECIMAL) {
 		buf_printf(&bound->sql, "%s <=> ", key->sql);
@@ -108,8 +108,8 @@ add_equal(
  * zero date.
  */
 static void
-add_beyond(
-    struct bound_sql *bound, const struct page_key *key, struct value value)
+add_beyond(struct bound_sql *bound, const struct page_key *key,
+    struct value value)
 {
 	const char *sign = key->descending ? "<" : ">";
 

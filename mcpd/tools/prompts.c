@@ -49,8 +49,8 @@ argument_text(const struct prompt_argument *argument, const json_t *given)
 }
 
 static int
-check_arguments(
-    const struct prompt *prompt, json_t *given, struct failure *failure)
+check_arguments(const struct prompt *prompt, json_t *given,
+    struct failure *failure)
 {
 	const struct prompt_argument *argument;
 	const char *name;

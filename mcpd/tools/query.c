@@ -31,8 +31,8 @@ query_setup(struct conf *conf, struct tool *tool)
 	    "come as strings, and binary values as \"0x...\".",
 	    limits->seconds, limits->reply);
 
-	param = tool_add_param(
-	    conf, tool, "sql", PARAM_STRING, "One statement that only reads");
+	param = tool_add_param(conf, tool, "sql", PARAM_STRING,
+	    "One statement that only reads");
 	param->min = "1";
 	param->max = SQL_CHARACTERS;
 
@@ -64,8 +64,8 @@ choose_account(struct call *call)
 
 		if (account == NULL)
 			continue;
-		buf_printf(
-		    &names, "%s%s", names.len > 0 ? ", " : "", database->name);
+		buf_printf(&names, "%s%s", names.len > 0 ? ", " : "",
+		    database->name);
 		if (wanted->kind == VALUE_NULL ||
 		    span_is(wanted->text, database->name)) {
 			chosen = account;

@@ -41,8 +41,8 @@ review_failed(struct review *review, struct conn *conn, struct where where,
 }
 
 int
-review_refuse(
-    const struct review *review, struct call *call, const char *message)
+review_refuse(const struct review *review, struct call *call,
+    const char *message)
 {
 	struct span rest = buf_span(review->findings);
 
@@ -61,8 +61,8 @@ review_refuse(
 
 /* A misspelt name would leave the real table open. */
 void
-review_covers(
-    struct review *review, const struct database *database, scopeset scopes)
+review_covers(struct review *review, const struct database *database,
+    scopeset scopes)
 {
 	const struct cover *cover;
 	enum keys_kind kind;
@@ -86,8 +86,8 @@ unknown(struct descent *d, const char *why)
 	return REACH_UNKNOWN;
 }
 
-static enum reach descend(
-    struct descent *, const char *schema, const char *table, bool must_exist);
+static enum reach descend(struct descent *, const char *schema,
+    const char *table, bool must_exist);
 
 static enum reach
 follow_definition(struct descent *d, const char *schema, const char *sql)
@@ -129,8 +129,8 @@ follow_definition(struct descent *d, const char *schema, const char *sql)
 }
 
 static enum reach
-descend(
-    struct descent *d, const char *schema, const char *table, bool must_exist)
+descend(struct descent *d, const char *schema, const char *table,
+    bool must_exist)
 {
 	struct review *review = d->review;
 	struct buf quoted = { 0 };
@@ -152,8 +152,8 @@ descend(
 		    "FROM information_schema.VIEWS "
 		    "WHERE TABLE_SCHEMA = %t AND TABLE_NAME = %t",
 		    schema, table) == -1)) {
-		review_failed(
-		    review, review->conn, d->where, name, "try again");
+		review_failed(review, review->conn, d->where, name,
+		    "try again");
 		return REACH_UNKNOWN;
 	}
 	if (kind == NULL ? must_exist : view != NULL && *view->cells[0] == '\0')

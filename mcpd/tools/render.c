@@ -40,8 +40,8 @@ write_member(struct members *m, struct buf *out, size_t i)
 	struct answer *child;
 
 	if (i < answer->count) {
-		if (!cell_write(
-			out, &answer->columns[i], m->row->cells[i], m->level))
+		if (!cell_write(out, &answer->columns[i], m->row->cells[i],
+			m->level))
 			m->cut = true;
 		return;
 	}
@@ -142,8 +142,8 @@ write_cut_object(struct members *m, struct buf *out, size_t room)
 }
 
 static void
-write_object(
-    struct call *call, struct buf *out, struct answer *answer, size_t room)
+write_object(struct call *call, struct buf *out, struct answer *answer,
+    size_t room)
 {
 	struct members m = members_of(call, answer, answer->rows);
 	const struct section *section = answer->section;
@@ -232,8 +232,8 @@ answer_end_table(const struct call *call, struct table *table,
 }
 
 static void
-write_table(
-    struct call *call, struct buf *out, struct answer *answer, size_t room)
+write_table(struct call *call, struct buf *out, struct answer *answer,
+    size_t room)
 {
 	const struct answer_row *row, *last = NULL;
 	struct buf cursor = { 0 };
@@ -264,8 +264,8 @@ write_table(
 }
 
 void
-answer_write(
-    struct call *call, struct buf *out, struct answer *answer, size_t room)
+answer_write(struct call *call, struct buf *out, struct answer *answer,
+    size_t room)
 {
 	if (answer->is_table)
 		write_table(call, out, answer, room);

@@ -68,8 +68,8 @@ list_one(struct buf *out, const struct catalog *catalog,
 }
 
 void
-resources_list(
-    struct buf *out, const struct conf *conf, const struct role *role)
+resources_list(struct buf *out, const struct conf *conf,
+    const struct role *role)
 {
 	const struct database *database;
 	struct arena arena = { 0 };

@@ -287,8 +287,8 @@ add_if_partial(void *warnings, const char *text)
 
 	for (size_t i = 0; i < NITEMS(partial); i++)
 		if (span_starts(span_of(text), partial[i][0]))
-			warnings_add(
-			    warnings, "%s %s.", partial[i][0], partial[i][1]);
+			warnings_add(warnings, "%s %s.", partial[i][0],
+			    partial[i][1]);
 }
 
 int

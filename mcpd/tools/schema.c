@@ -17,8 +17,8 @@ struct survey {
 	const char *columns;
 	const char *from;
 	const char *tail;
-	void (*row)(
-	    struct catalog *, struct catalog_table *, const struct span *);
+	void (*row)(struct catalog *, struct catalog_table *,
+	    const struct span *);
 };
 
 static bool
@@ -97,8 +97,8 @@ static void
 name_row(struct catalog *catalog, UNUSED struct catalog_table *none,
     const struct span *cells)
 {
-	if (account_sees(
-		catalog->account, arena_string(catalog->arena, cells[0]), NULL))
+	if (account_sees(catalog->account,
+		arena_string(catalog->arena, cells[0]), NULL))
 		catalog_add(catalog, cells[0]);
 }
 
@@ -152,8 +152,8 @@ schema_read_sizes(struct call *call, struct catalog *catalog, size_t count)
 	    conn_run(conn, "SET information_schema_stats_expiry = 0") == -1)
 		return call_sql_failed(call, conn, NULL);
 	want_first(catalog, count);
-	return run_survey(
-	    call, catalog, reader, &sizes, catalog->tables, count);
+	return run_survey(call, catalog, reader, &sizes, catalog->tables,
+	    count);
 }
 
 /* MariaDB still prints display widths, of which only a boolean's says much. */
@@ -168,8 +168,8 @@ plain_type(struct catalog *catalog, struct span type)
 	    span_is(type, "tinyint(1)"))
 		return arena_string(catalog->arena, type);
 	span_field(&rest, ')');
-	return arena_printf(
-	    catalog->arena, "%.*s%.*s", SPAN_ARG(name), SPAN_ARG(rest));
+	return arena_printf(catalog->arena, "%.*s%.*s", SPAN_ARG(name),
+	    SPAN_ARG(rest));
 }
 
 static void
@@ -290,8 +290,8 @@ drop_hidden_keys(struct catalog_table *table)
 }
 
 static void
-log_stray_columns(
-    const struct catalog *catalog, const struct catalog_table *table)
+log_stray_columns(const struct catalog *catalog,
+    const struct catalog_table *table)
 {
 	const struct term *term;
 

@@ -23,8 +23,8 @@ parse(struct terms *terms, const struct param *param, struct span text,
 }
 
 int
-search_check(
-    const struct param *param, struct span text, struct failure *failure)
+search_check(const struct param *param, struct span text,
+    struct failure *failure)
 {
 	struct terms terms;
 
@@ -63,8 +63,8 @@ add_predicate(struct call *call, const struct statement *statement,
 
 	buf_adds(&out->sql, "(TRUE");
 	if (grams.len > 0) {
-		sql_format(
-		    &out->sql, " AND MATCH (%s) AGAINST (", part->column);
+		sql_format(&out->sql, " AND MATCH (%s) AGAINST (",
+		    part->column);
 		bound_add(out, TEXT_VALUE(grams));
 		buf_adds(&out->sql, " IN BOOLEAN MODE)");
 	}
@@ -91,14 +91,14 @@ add_end(struct bound_sql *out, struct span term, const char *column)
 {
 	add_position(out, term, column);
 	buf_adds(&out->sql, " + ");
-	bound_add(
-	    out, INT_VALUE((int64_t)utf8_length(term) + SNIPPET_SIDE - 1));
+	bound_add(out,
+	    INT_VALUE((int64_t)utf8_length(term) + SNIPPET_SIDE - 1));
 }
 
 /* Around the first term that must occur.  An ellipsis marks each cut. */
 static void
-add_snippet(
-    struct bound_sql *out, const struct terms *terms, const char *column)
+add_snippet(struct bound_sql *out, const struct terms *terms,
+    const char *column)
 {
 	struct span term = SPAN("");
 
@@ -121,8 +121,8 @@ add_snippet(
 	add_end(out, term, column);
 	buf_adds(&out->sql, "), GREATEST(1, ");
 	add_position(out, term, column);
-	buf_printf(
-	    &out->sql, " - %d)), IF(CHAR_LENGTH(%s) > ", SNIPPET_SIDE, column);
+	buf_printf(&out->sql, " - %d)), IF(CHAR_LENGTH(%s) > ", SNIPPET_SIDE,
+	    column);
 	add_end(out, term, column);
 	buf_adds(&out->sql, ", " ELLIPSIS ", ''))");
 }

@@ -50,8 +50,8 @@ scopes_near(const struct conf *conf, const struct database *database)
 }
 
 static void
-review_spill(
-    struct review *review, const struct account *account, roleset roles)
+review_spill(struct review *review, const struct account *account,
+    roleset roles)
 {
 	const struct conf *conf = review->conf;
 	const scopeset near =
@@ -74,14 +74,14 @@ review_spill(
 			    "the role here too",
 			    account->user, schema, table);
 		else if (span_is(span_of(row->cells[2]), "VIEW"))
-			review_table(
-			    review, account->query_where, near, schema, table);
+			review_table(review, account->query_where, near, schema,
+			    table);
 	}
 }
 
 int
-spill_prevent(
-    struct call *call, struct conn *conn, const struct account *account)
+spill_prevent(struct call *call, struct conn *conn,
+    const struct account *account)
 {
 	struct buf findings = { 0 };
 	struct review review = { call->conf, conn, &call->arena, &findings };

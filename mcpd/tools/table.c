@@ -93,8 +93,8 @@ write_row(struct table *table, const struct span *cells, size_t limit,
 				    "Row %" PRIu64 ": \"%.*s\" is %zu bytes "
 				    "long, and was cut to fit the reply limit.",
 				    table->rows + 1,
-				    SPAN_ARG(utf8_cut(
-					span_of(column->name), NAME_BYTES)),
+				    SPAN_ARG(utf8_cut(span_of(column->name),
+					NAME_BYTES)),
 				    cells[i].len);
 		}
 		fits = fits && out->len < limit;

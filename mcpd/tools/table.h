@@ -33,8 +33,8 @@ int warnings_fetch(struct warnings *, struct conn *) MUST_CHECK;
  * One cell as a JSON value; false if it had to be cut to fit so many bytes.
  * Numbers, times and NULL are never cut, whatever the room.
  */
-bool cell_write(
-    struct buf *, const struct column *, struct span cell, size_t room);
+bool cell_write(struct buf *, const struct column *, struct span cell,
+    size_t room);
 
 enum table_cut {
 	TABLE_WHOLE,

@@ -52,8 +52,8 @@ add_name(struct buf *names, const char *name)
 
 /* Frees the names. */
 static int
-not_among(
-    struct call *call, const char *what, struct span name, struct buf *names)
+not_among(struct call *call, const char *what, struct span name,
+    struct buf *names)
 {
 	fail(&call->failure, FAIL_NOT_FOUND,
 	    "There is no %s \"%.*s\"; choose from: %s", what,
@@ -126,8 +126,8 @@ read_source(struct inquiry *inquiry, const struct feed *feed)
 }
 
 static int
-choose_feeders(
-    struct call *call, struct track *track, const struct freshness *fresh)
+choose_feeders(struct call *call, struct track *track,
+    const struct freshness *fresh)
 {
 	const char *key = fresh->feed->set.keys[0];
 	const struct value *chosen = track_key(track, key);
@@ -147,8 +147,8 @@ choose_feeders(
 		add_name(&names, fresh->keys[i].name);
 	}
 	return not_among(call,
-	    arena_printf(
-		&call->arena, "%s data for %s", fresh->feed->set.name, key),
+	    arena_printf(&call->arena, "%s data for %s", fresh->feed->set.name,
+		key),
 	    chosen->text, &names);
 }
 
@@ -208,8 +208,8 @@ mark_known_days(struct track *track)
 		bool *known = &track->days[day - track->from].known;
 
 		for (size_t i = 0; i < track->count && !*known; i++)
-			*known = feeder_days(
-				     track, &track->feeders[i], day, day) > 0;
+			*known = feeder_days(track, &track->feeders[i], day,
+				     day) > 0;
 	}
 }
 
@@ -288,8 +288,8 @@ warn_of_empty_key(struct inquiry *inquiry, struct track *track)
 }
 
 int
-track_load(
-    struct inquiry *inquiry, struct track *track, int32_t from, int32_t to)
+track_load(struct inquiry *inquiry, struct track *track, int32_t from,
+    int32_t to)
 {
 	struct call *call = inquiry->call;
 	const struct dataset *set = &track->series->set;
@@ -303,16 +303,16 @@ track_load(
 	track->to = MINIMUM(to, track->last_complete);
 	if (track->to < from)
 		return 0;
-	track->days = arena_alloc(
-	    &call->arena, (size_t)(track->to - from) + 1, sizeof(struct day));
+	track->days = arena_alloc(&call->arena, (size_t)(track->to - from) + 1,
+	    sizeof(struct day));
 	mark_known_days(track);
 	bindings[0] = (struct binding){ "from", day_value(call, from) };
 	bindings[1] = (struct binding){ "to", day_value(call, track->to) };
 	for (size_t i = 0; set->keys[i] != NULL; i++)
 		bindings[2 + i] =
 		    (struct binding){ set->keys[i], track->keys[i] };
-	if (dataset_read(
-		call, set, bindings, &loading.reader, &inquiry->warnings) == -1)
+	if (dataset_read(call, set, bindings, &loading.reader,
+		&inquiry->warnings) == -1)
 		return -1;
 	if (!track->any_rows)
 		warn_of_empty_key(inquiry, track);
@@ -392,8 +392,8 @@ tally_write(struct buf *out, const char *key, const struct series *series,
 	struct buf digits = { 0 };
 
 	if (series->combine == COMBINE_MEAN) {
-		write_rounded(
-		    out, key, tally_value(series, tally), MEAN_DIGITS);
+		write_rounded(out, key, tally_value(series, tally),
+		    MEAN_DIGITS);
 		return;
 	}
 	if (key != NULL)

@@ -64,8 +64,8 @@ int track_check_keys(struct call *, struct track *) MUST_CHECK;
 int track_open(struct inquiry *, struct track *) MUST_CHECK;
 
 /* Reads the days, as far as they are complete. */
-int track_load(
-    struct inquiry *, struct track *, int32_t from, int32_t to) MUST_CHECK;
+int track_load(struct inquiry *, struct track *, int32_t from,
+    int32_t to) MUST_CHECK;
 
 /* Any day at all; one that was not loaded is not known. */
 const struct day *track_day(const struct track *, int32_t day);
@@ -73,8 +73,8 @@ const struct day *track_day(const struct track *, int32_t day);
 /* These are over the days from one to another, both included. */
 struct tally track_tally(const struct track *, int32_t, int32_t);
 int32_t track_known_days(const struct track *, int32_t, int32_t);
-int32_t feeder_days(
-    const struct track *, const struct feed_key *, int32_t, int32_t);
+int32_t feeder_days(const struct track *, const struct feed_key *, int32_t,
+    int32_t);
 
 /*
  * A source can have run for years before one of its counters was added.  These
@@ -88,8 +88,8 @@ bool track_was_idle(const struct track *, int32_t from, int32_t first);
 double tally_value(const struct series *, const struct tally *);
 
 /* The same as JSON: a sum is exact, and a mean has six digits or is null. */
-void tally_write(
-    struct buf *, const char *key, const struct series *, const struct tally *);
+void tally_write(struct buf *, const char *key, const struct series *,
+    const struct tally *);
 void write_rounded(struct buf *, const char *key, double, int digits);
 
 /* Adds the keys that have values to an open object. */

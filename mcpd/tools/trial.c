@@ -18,13 +18,13 @@ section_of(const struct statement *st)
 
 /* Whether it has every column that other sections take from it. */
 static bool
-check_borrowed(
-    const struct section *lender, const struct rows *rows, struct buf *why)
+check_borrowed(const struct section *lender, const struct rows *rows,
+    struct buf *why)
 {
 	const struct section *section;
 
-	TAILQ_FOREACH(
-	    section, &lender->statement->tool->declared->sections, entry) {
+	TAILQ_FOREACH(section, &lender->statement->tool->declared->sections,
+	    entry) {
 		const struct statement *st = section->statement;
 
 		for (size_t i = 0; i < st->count; i++) {
@@ -68,8 +68,8 @@ fill(const struct statement *st, struct page *page, struct bound_sql *bound)
 }
 
 int
-run_trial(
-    struct conn *conn, const struct statement *st, struct sql_error *error)
+run_trial(struct conn *conn, const struct statement *st,
+    struct sql_error *error)
 {
 	struct page page = { .section = section_of(st), .resumed = true };
 	struct bound_sql bound = { 0 };

@@ -66,8 +66,8 @@ lacks_a_key(const struct trial *trial)
 			    "The total is not of the same things throughout: "
 			    "%s covers %d of the %d days. Compare each %s by "
 			    "itself.",
-			    feed_key_title(
-				trial->arena, trial->series->feed, key),
+			    feed_key_title(trial->arena, trial->series->feed,
+				key),
 			    covered, 2 * days,
 			    trial->series->feed->set.keys[0]);
 	}
@@ -125,8 +125,8 @@ verdict_change(const struct series *series, const struct tally *before,
 
 /* From the window that ends on one day to the one that starts on another. */
 static double
-change_between(
-    const struct trial *trial, int32_t end, int32_t start, int32_t days)
+change_between(const struct trial *trial, int32_t end, int32_t start,
+    int32_t days)
 {
 	const struct track *track = trial->track;
 	struct tally before = track_tally(track, end - days + 1, end);
@@ -177,8 +177,8 @@ noise_of(const struct trial *trial, const struct verdict *verdict)
 
 	for (int32_t i = 0; i < days; i++) {
 		double gap = residual(trial, &verdict->after, date + 1 + i) -
-		    residual(
-			trial, &verdict->before, date - days + (i + 1) % days);
+		    residual(trial, &verdict->before,
+			date - days + (i + 1) % days);
 
 		squares += gap * gap;
 	}
@@ -204,8 +204,8 @@ is_early(const struct trial *trial)
 static enum verdict_kind
 weigh(const struct trial *trial, struct verdict *verdict)
 {
-	double change = change_between(
-	    trial, trial->date - 1, trial->date + 1, trial->days);
+	double change = change_between(trial, trial->date - 1, trial->date + 1,
+	    trial->days);
 	const char **why = &verdict->reason;
 
 	if ((*why = lacks_days(trial)) != NULL ||
@@ -233,8 +233,8 @@ weigh(const struct trial *trial, struct verdict *verdict)
 }
 
 struct verdict
-verdict_over(
-    struct arena *arena, const struct track *track, int32_t date, int32_t days)
+verdict_over(struct arena *arena, const struct track *track, int32_t date,
+    int32_t days)
 {
 	struct trial trial = { arena, track, track->series, date, days };
 	struct verdict verdict = { .days = days,
@@ -246,8 +246,8 @@ verdict_over(
 }
 
 struct verdict
-verdict_reach(
-    struct arena *arena, const struct track *track, int32_t date, int32_t days)
+verdict_reach(struct arena *arena, const struct track *track, int32_t date,
+    int32_t days)
 {
 	int32_t elapsed = MAXIMUM(track->last_complete - date, 0);
 	int32_t least = MINIMUM(MINIMUM(days, elapsed), VERDICT_DAYS_MIN);

@@ -73,8 +73,8 @@ check_names(struct review *review, const struct account *account,
 			    "the reader sees no column %s in %s; correct the "
 			    "name, or take it off the line",
 			    *name, seen->table);
-	while ((cover = view_next_cover(
-		    review->conf, account, seen->table, cover)) != NULL)
+	while ((cover = view_next_cover(review->conf, account, seen->table,
+		    cover)) != NULL)
 		if (view_column(view, cover->column) == NULL)
 			review_add(review, cover->scope->where,
 			    "the reader sees no column %s in %s; correct what "

@@ -41,8 +41,8 @@ const struct cover *view_next_cover(const struct conf *, const struct account *,
  * These two give the ledger's digests of what a view and the key are made from.
  * A view's covers and source count; its columns are checked by name.
  */
-const char *view_mark(
-    struct review *, const struct account *, const struct view *);
+const char *view_mark(struct review *, const struct account *,
+    const struct view *);
 const char *key_mark(struct review *, const struct account *);
 
 #endif

@@ -24,8 +24,8 @@ binding(const struct call *call, const struct statement *statement)
 }
 
 static void
-review_statement(
-    struct review *review, const struct statement *statement, scopeset scopes)
+review_statement(struct review *review, const struct statement *statement,
+    scopeset scopes)
 {
 	for (const struct table_read *read = statement->reads->tables;
 	     read != NULL; read = read->next)

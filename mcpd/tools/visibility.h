@@ -22,8 +22,8 @@ int predicate_expand(struct call *, const struct statement *,
     const struct part *, struct bound_sql *) MUST_CHECK;
 
 /* Checks the argument of a search parameter. */
-int search_check(
-    const struct param *, struct span, struct failure *) MUST_CHECK;
+int search_check(const struct param *, struct span,
+    struct failure *) MUST_CHECK;
 
 /* For the description of a search parameter. */
 #define SEARCH_HELP                                                          \
@@ -34,12 +34,12 @@ int search_check(
  * Makes a narrowed account's new connection ready for this call's free SQL:
  * holds the live grants and views to the config, and signs the caller's scopes.
  */
-int narrow_prepare(
-    struct call *, struct conn *, const struct account *) MUST_CHECK;
+int narrow_prepare(struct call *, struct conn *,
+    const struct account *) MUST_CHECK;
 
 /* Fails if an account that is not narrowed reads what the role must not. */
-int spill_prevent(
-    struct call *, struct conn *, const struct account *) MUST_CHECK;
+int spill_prevent(struct call *, struct conn *,
+    const struct account *) MUST_CHECK;
 
 /*
  * These compare a live database with the config.  Each adds a line to findings

@@ -52,8 +52,8 @@ static void PRINTF(2, 0)
 
 	buf_vprintf(&text, format, ap);
 	if (text.len > WARNING_BYTES) {
-		buf_truncate(
-		    &text, utf8_cut(buf_span(&text), WARNING_BYTES).len);
+		buf_truncate(&text,
+		    utf8_cut(buf_span(&text), WARNING_BYTES).len);
 		buf_adds(&text, "...");
 	}
 	jw_span(&json, NULL, buf_span(&text));
@@ -87,8 +87,8 @@ warnings_lead(struct warnings *warnings, const char *format, ...)
 }
 
 void
-warnings_write_within(
-    struct buf *out, const struct warnings *warnings, size_t max_len)
+warnings_write_within(struct buf *out, const struct warnings *warnings,
+    size_t max_len)
 {
 	unsigned dropped = warnings->dropped;
 

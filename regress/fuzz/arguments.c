@@ -43,8 +43,8 @@ make_tool(void)
 }
 
 static void
-check_value(
-    struct call *call, const struct param *param, const struct value *value)
+check_value(struct call *call, const struct param *param,
+    const struct value *value)
 {
 	struct value again;
 

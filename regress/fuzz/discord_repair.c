@@ -8,8 +8,8 @@
 static json_t *
 load(struct span text, json_error_t *error)
 {
-	return json_loadb(
-	    text.len > 0 ? text.p : "", text.len, JSON_DECODE_ANY, error);
+	return json_loadb(text.len > 0 ? text.p : "", text.len, JSON_DECODE_ANY,
+	    error);
 }
 
 int

@@ -34,8 +34,8 @@ check_arguments(struct span arguments, struct span body)
 	REQUIRE(json_is_object(cut));
 	REQUIRE(json_is_array(whole) ||
 	    json_equal(cut,
-		json_object_get(
-		    json_object_get(whole, "params"), "arguments")));
+		json_object_get(json_object_get(whole, "params"),
+		    "arguments")));
 	json_decref(cut);
 	json_decref(whole);
 }

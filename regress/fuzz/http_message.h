@@ -33,8 +33,8 @@ take_part(struct message *m, head_parser *parse)
 		if ((m->fault = parse(&m->head, buf_span(&m->text))) != NULL)
 			return;
 	}
-	m->fault = http_read_body(
-	    &m->head, &m->chunks, &m->in, &m->body, BODY_MAX, &m->whole);
+	m->fault = http_read_body(&m->head, &m->chunks, &m->in, &m->body,
+	    BODY_MAX, &m->whole);
 	REQUIRE(m->body.len <= BODY_MAX);
 }
 

@@ -46,23 +46,23 @@ static void
 verify(struct span text, const struct table *table, bool whole)
 {
 	json_error_t error;
-	json_t *json = json_loadb(
-	    text.p, text.len, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &error);
+	json_t *json = json_loadb(text.p, text.len,
+	    JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &error);
 	const json_t *rows = json_object_get(json, "rows");
 
 	REQUIRE(text.len <= table->max_len);
 	REQUIRE(utf8_valid(text));
 	if (json == NULL) {
 		/* Both are JSON, but beyond jansson. */
-		REQUIRE(
-		    json_error_code(&error) == json_error_numeric_overflow ||
+		REQUIRE(json_error_code(&error) ==
+			json_error_numeric_overflow ||
 		    json_error_code(&error) == json_error_null_byte_in_key);
 		return;
 	}
 	REQUIRE(json_array_size(rows) == table->rows);
 	for (size_t i = 0; i < table->rows; i++)
-		REQUIRE(
-		    json_array_size(json_array_get(rows, i)) == table->count);
+		REQUIRE(json_array_size(json_array_get(rows, i)) ==
+		    table->count);
 	if (!whole) {
 		REQUIRE(json_is_true(json_object_get(json, "truncated")));
 		REQUIRE(strstr(json_string_value(json_array_get(
@@ -99,8 +99,8 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		for (size_t i = 0; i < count; i++)
 			cells[i] = take_cell(&input, &arena);
 		if (cells[0].len > 0 && cells[0].p[0] == 'W')
-			warnings_add(
-			    &table.warnings, "%.*s", SPAN_ARG(cells[0]));
+			warnings_add(&table.warnings, "%.*s",
+			    SPAN_ARG(cells[0]));
 		whole = table_row(&table, cells);
 	}
 	table_end(&table, cursor ? CURSOR : NULL);

@@ -29,8 +29,8 @@ check_form(struct span input)
 
 	if (form_parse(&form, &arena, input) == NULL) {
 		for (size_t i = 0; i < form.count; i++)
-			form_add(
-			    &text, form.fields[i].name, form.fields[i].value);
+			form_add(&text, form.fields[i].name,
+			    form.fields[i].value);
 		REQUIRE(form_parse(&again, &arena, buf_span(&text)) == NULL);
 		REQUIRE(again.count == form.count);
 		for (size_t i = 0; i < form.count; i++) {

@@ -40,12 +40,12 @@ static int
 write_proof(struct buf *out, struct conn *conn)
 {
 	struct buf why = { 0 };
-	const enum proof proof = grants_prove_read_only(
-	    conn, &(struct account){ .kind = ACCOUNT_READER }, &why);
+	const enum proof proof = grants_prove_read_only(conn,
+	    &(struct account){ .kind = ACCOUNT_READER }, &why);
 
 	jw_object(out, NULL);
-	jw_string(
-	    out, "refused", proof == PROOF_REFUSED ? buf_str(&why) : NULL);
+	jw_string(out, "refused",
+	    proof == PROOF_REFUSED ? buf_str(&why) : NULL);
 	jw_object_end(out);
 	buf_free(&why);
 	return proof == PROOF_FAILED ? -1 : 0;

@@ -125,8 +125,8 @@ test_json_strings_survive_jansson(void)
 
 	for (int round = 0; round < 200; round++) {
 		for (uint64_t n = unit_random(6000); n > 0; n--)
-			buf_adds(
-			    &text, pieces[unit_random(round % 2 ? 10 : 8)]);
+			buf_adds(&text,
+			    pieces[unit_random(round % 2 ? 10 : 8)]);
 		jw_span(&json, NULL, buf_span(&text));
 		back = json_loadb(json.data, json.len, JSON_DECODE_ANY, NULL);
 		if (CHECK(back != NULL) && utf8_valid(buf_span(&text)))

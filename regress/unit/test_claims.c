@@ -23,8 +23,8 @@ main(void)
 
 	CHECK_STR(fault_of(google, google), "");
 	CHECK_STR(fault_of(google, "accounts.google.com"), "");
-	CHECK_STR(
-	    fault_of(google, "http://accounts.google.com"), "wrong issuer");
+	CHECK_STR(fault_of(google, "http://accounts.google.com"),
+	    "wrong issuer");
 	CHECK_STR(fault_of("https://id.example", "id.example"), "wrong issuer");
 	return unit_done();
 }

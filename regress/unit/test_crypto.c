@@ -17,8 +17,8 @@ digests(void)
 {
 	check_digest(crypto_sha256(SPAN("abc")),
 	    "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
-	check_digest(crypto_hmac_sha256(
-			 SPAN("Jefe"), SPAN("what do ya want for nothing?")),
+	check_digest(crypto_hmac_sha256(SPAN("Jefe"),
+			 SPAN("what do ya want for nothing?")),
 	    "5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843");
 	check_digest(crypto_hmac_sha256(span_of(NULL), SPAN("")),
 	    "b613679a0814d9ec772f95d778c35fc5ff1697c493715653c6c712144292c5ad");
@@ -55,10 +55,10 @@ round_trips(void)
 
 		while (bytes.len < len)
 			buf_addc(&bytes, (char)unit_random(256));
-		(len % 2 ? base64_encode : base64url_encode)(
-		    &text, buf_span(&bytes));
-		CHECK((len % 2 ? base64_decode : base64url_decode)(
-		    &back, buf_span(&text)));
+		(len % 2 ? base64_encode : base64url_encode)(&text,
+		    buf_span(&bytes));
+		CHECK((len % 2 ? base64_decode : base64url_decode)(&back,
+		    buf_span(&text)));
 		CHECK(span_equal(buf_span(&back), buf_span(&bytes)));
 		buf_free(&bytes);
 		buf_free(&text);

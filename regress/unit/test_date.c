@@ -55,8 +55,8 @@ times(void)
 	int64_t us;
 
 	CHECK(datetime_parse(SPAN("1970-01-02"), &us) && us == 86400000000);
-	CHECK(
-	    datetime_parse(SPAN("1970-01-01T01:02"), &us) && us == 3720000000);
+	CHECK(datetime_parse(SPAN("1970-01-01T01:02"), &us) &&
+	    us == 3720000000);
 	CHECK(datetime_parse(SPAN("1969-12-31 23:59:59.25"), &us) &&
 	    us == -750000);
 	for (size_t i = 0; i < NITEMS(wrong); i++)

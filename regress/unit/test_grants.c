@@ -42,8 +42,8 @@ test_parse(void)
 			    g->table != NULL ? g->table : "*",
 			    g->column != NULL ? g->column : "*",
 			    g->public ? " public" : "");
-		CHECK_STR(
-		    buf_str(&got), cases[i][1] != NULL ? cases[i][1] : "");
+		CHECK_STR(buf_str(&got),
+		    cases[i][1] != NULL ? cases[i][1] : "");
 		buf_free(&got);
 		arena_free(&arena);
 	}
@@ -52,8 +52,9 @@ test_parse(void)
 static bool
 covers(const char *pattern, const char *table, const char *schema)
 {
-	return grant_covers_schema(
-	    &(struct grant){ .schema = pattern, .table = table }, schema);
+	return grant_covers_schema(&(struct grant){ .schema = pattern,
+				       .table = table },
+	    schema);
 }
 
 static void

@@ -43,8 +43,8 @@ on_message(void *arg, const struct imsg *msg)
 	struct stat st;
 
 	CHECK_INT(msg->id, end->received++);
-	CHECK(
-	    span_equal(msg->body, (struct span){ filler, length_of(msg->id) }));
+	CHECK(span_equal(msg->body,
+	    (struct span){ filler, length_of(msg->id) }));
 	if (msg->type == WITH_FD) {
 		CHECK(fstat(msg->fd, &st) == 0 && S_ISCHR(st.st_mode));
 		close(msg->fd);
@@ -60,8 +60,8 @@ on_lost(void *arg, const char *fault)
 	struct end *end = arg;
 
 	end->losses++;
-	strlcpy(
-	    end->fault, fault != NULL ? fault : "closed", sizeof(end->fault));
+	strlcpy(end->fault, fault != NULL ? fault : "closed",
+	    sizeof(end->fault));
 }
 
 static void
@@ -172,8 +172,8 @@ test_back_pressure(void)
 	sink.chan = imsg_open(base, fds[0], none, on_lost, &sink);
 	imsg_feeds(source.chan, sink.chan);
 	for (int i = 0; i < 20; i++)
-		imsg_send(
-		    sink.chan, PLAIN, 0, (struct span){ filler, BODY_MAX });
+		imsg_send(sink.chan, PLAIN, 0,
+		    (struct span){ filler, BODY_MAX });
 	send_one(&sender, PLAIN, 0, false);
 	settle();
 	CHECK(imsg_congested(sink.chan));

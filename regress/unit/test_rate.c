@@ -60,8 +60,8 @@ agrees_with_counting(void)
 		wait = rate_wait(table, span_of(keys[k]), now) * USEC_PER_SEC;
 		CHECK(allowed(times[k], counts[k], now + wait));
 		if (wait > 0) {
-			CHECK(!allowed(
-			    times[k], counts[k], now + wait - USEC_PER_SEC));
+			CHECK(!allowed(times[k], counts[k],
+			    now + wait - USEC_PER_SEC));
 			refused++;
 		} else {
 			rate_count(table, span_of(keys[k]), now);

@@ -56,8 +56,8 @@ test_cells(void)
 		CHECK_INT(cell_write(&out, &column, span_of(cases[i].cell),
 			      cases[i].room),
 		    !cases[i].cut);
-		CHECK_SPAN(
-		    span_skip(buf_span(&out), strlen("[0,")), cases[i].json);
+		CHECK_SPAN(span_skip(buf_span(&out), strlen("[0,")),
+		    cases[i].json);
 		buf_free(&out);
 	}
 }

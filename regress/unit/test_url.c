@@ -6,8 +6,8 @@ parts_are_found(void)
 {
 	struct url url;
 
-	if (CHECK(
-		url_parse(&url, SPAN("HTTPS://a.Example:8443/p/%2F?q=/?#f")))) {
+	if (CHECK(url_parse(&url,
+		SPAN("HTTPS://a.Example:8443/p/%2F?q=/?#f")))) {
 		CHECK(url.https);
 		CHECK_SPAN(url.authority, "a.Example:8443");
 		CHECK_SPAN(url.host, "a.Example");

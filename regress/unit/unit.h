@@ -16,8 +16,8 @@
 /* Each gives whether it held. */
 bool unit_check(const char *file, int line, const char *what, bool);
 bool unit_check_int(const char *file, int line, int64_t got, int64_t want);
-bool unit_check_span(
-    const char *file, int line, struct span got, const char *want);
+bool unit_check_span(const char *file, int line, struct span got,
+    const char *want);
 
 /* The same sequence in every run, from 0 to below the limit. */
 uint64_t unit_random(uint64_t limit);
