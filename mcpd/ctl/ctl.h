@@ -14,8 +14,7 @@ struct command {
 	const char *name;
 	const char *usage; /* what follows the name; a line for each form */
 
-	/* argv[0] is the name, and getopt(3) is ready.  Gives the exit status.
-	 */
+	/* argv[0] is the name, and getopt(3) is ready.  Gives the status. */
 	int (*run)(int argc, char **argv);
 };
 

@@ -1,5 +1,4 @@
-/* What mcpctl prints.  Much of it is callers' text, which a terminal may obey.
- */
+/* What mcpctl prints.  Much is callers' text, which a terminal may obey. */
 #include <ctype.h>
 #include <err.h>
 #include <locale.h>

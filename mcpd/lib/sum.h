@@ -13,8 +13,7 @@ struct sum {
 	int64_t limbs[SUM_LIMBS]; /* least first, each with its own sign */
 };
 
-/* False, with nothing added, for what is no number or has over 81 whole digits.
- */
+/* False, with nothing added, for no number or one of over 81 whole digits. */
 bool sum_add_text(struct sum *, struct span) MUST_CHECK;
 
 void sum_add(struct sum *, const struct sum *);

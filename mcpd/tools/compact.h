@@ -1,5 +1,4 @@
-/* JSON from a cell, checked and copied with its strings and digits untouched.
- */
+/* JSON from a cell, checked and copied, its strings and digits untouched. */
 #ifndef TOOLS_COMPACT_H
 #define TOOLS_COMPACT_H
 

@@ -8,8 +8,7 @@ struct tool_ops {
 	/* Gives a built-in its description and parameters; may be NULL. */
 	void (*setup)(struct conf *, struct tool *);
 
-	/* On the loop, with good arguments: may refuse the call; may be NULL.
-	 */
+	/* On the loop, with good arguments: may refuse.  May be NULL. */
 	int (*admit)(struct call *);
 
 	int (*run)(struct call *);

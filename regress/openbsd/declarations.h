@@ -1,5 +1,4 @@
-/* What mcpd uses of OpenBSD, as pledge(2), unveil(2) and getsockopt(2) have it.
- */
+/* What mcpd uses of OpenBSD, from pledge(2), unveil(2) and getsockopt(2). */
 #include <sys/types.h>
 
 #undef __linux__

@@ -1,5 +1,4 @@
-/* Channels: order, descriptors, back-pressure, and peers that break the rules.
- */
+/* Channels: order, descriptors, back-pressure, and peers that misbehave. */
 #include <sys/socket.h>
 #include <sys/stat.h>
 

@@ -1,5 +1,4 @@
-/* How long auth trusts db's word on a member, on a clock that this test sets.
- */
+/* How long auth trusts db's word on a member, on a clock that is set here. */
 #include <sys/socket.h>
 
 #include <stdio.h>
