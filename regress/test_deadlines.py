@@ -138,6 +138,7 @@ def test_callers_take_turns_and_a_waiting_call_can_be_cancelled(shop, mcpd):
     for call in calls:
         call.close()
     settle()
+    wait_for(lambda: len(outcomes(daemon)) == 6)
     assert outcomes(daemon) == ["cancelled"] * 6
 
 
