@@ -29,8 +29,10 @@ lint-python:
 	    MYPYPATH=regress $(PYTHON) -m mypy --strict --no-error-summary \
 	    --cache-dir $(O)/mypy $$folder; done
 
+# The bound on paths halves the time, which goes to a few loops over tokens.
 tidy/%:
 	clang-tidy --quiet $* -- $(ALL_CPPFLAGS) -std=c11 $(WARNINGS) \
-	    -include mk/analyzer.h -fno-caret-diagnostics
+	    -include mk/analyzer.h -fno-caret-diagnostics \
+	    -Xclang -analyzer-config -Xclang max-nodes=30000
 
 .PHONY: lint lint-text lint-python

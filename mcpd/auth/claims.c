@@ -118,6 +118,7 @@ claims_of_person(const json_t *claims, const struct oidc *oidc,
 {
 	char email[PERSON_NAME_MAX + 1];
 
+	subject->domain = NULL;
 	if (!claim_is(claims, "sub", subject->id))
 		return "userinfo is someone else's";
 	if (!take_address(json_text(claims, "email"), email))

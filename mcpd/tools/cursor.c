@@ -37,7 +37,8 @@ cursor_write(struct buf *out, const struct digest *question,
 		};
 
 		buf_add(&bytes, head, sizeof(head));
-		buf_add_span(&bytes, cell);
+		if (cell.p != NULL)
+			buf_add_span(&bytes, cell);
 	}
 	check = checksum(question, buf_span(&bytes));
 	buf_add(&bytes, check.bytes, CHECK_BYTES);

@@ -35,7 +35,8 @@ def measure(server: Server, targets: list[Target]) -> None:
                 [load(target, calls, SECONDS) for calls in loads[target.name]])
 
     # The first round only fills pools and warms compilers.
-    print_row("bare statement", *map(statistics.median, zip(*floors[1:])))
+    print_row("bare statement",
+              *(statistics.median(rates) for rates in zip(*floors[1:])))
     for target in targets:
         one, hundred, free = map(median, zip(*rounds[target.name][1:]))
         call = loads[target.name][0][0]
