@@ -17,7 +17,7 @@ interop-mysql:
 interop-oracle:
 	mkdir -p $(ORACLE_LIB)
 	ln -sf $(MYSQL_HOME)/lib/libmysqlclient.so* $(ORACLE_LIB)
-	$(SUBMAKE) O=$(O)/oracle MYSQL_CFLAGS='-I$(MYSQL_HOME)/include' \
+	$(SUBMAKE) O=$(O)/oracle MYSQL_CFLAGS='-I$(MYSQL_HOME)/include/mysql' \
 	    MYSQL_LIBS='-L$(ORACLE_LIB) -Wl,-rpath,$(ORACLE_LIB) -lmysqlclient' \
 	    testable
 	MCPD_DB=mysql MCPD_OBJ=$(O)/oracle $(PYTEST) regress -m client_library
