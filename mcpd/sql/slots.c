@@ -123,7 +123,7 @@ fetch_long_cells(struct conn *conn)
 		if (mysql_stmt_fetch_column(slots->stmt, &bind, i, 0) != 0)
 			return conn_fail_statement(conn, slots->stmt);
 	}
-	return bind_all(conn);
+	return 0;
 }
 
 /* At least so many digits, and then a mark. */
@@ -196,7 +196,9 @@ count_warnings(MYSQL *mysql)
 int
 slots_fetch(struct conn *conn)
 {
-	switch (mysql_stmt_fetch(conn->slots.stmt)) {
+	const int fetched = mysql_stmt_fetch(conn->slots.stmt);
+
+	switch (fetched) {
 	case 0:
 		break;
 	case MYSQL_DATA_TRUNCATED:
@@ -211,5 +213,8 @@ slots_fetch(struct conn *conn)
 	}
 	for (size_t i = 0; i < conn->rows.count; i++)
 		conn->cells[i] = cell_of(&conn->slots.each[i]);
+	/* Only now, as binding zeroes every length in Connector/C 3.3.19. */
+	if (fetched == MYSQL_DATA_TRUNCATED && bind_all(conn) == -1)
+		return -1;
 	return 1;
 }
