@@ -101,7 +101,8 @@ def store_path(daemon):
 
 def store(daemon, sql, *arguments):
     """Reads the store, or edits a time in it."""
-    with contextlib.closing(sqlite3.connect(store_path(daemon), 30)) as db:
+    with contextlib.closing(sqlite3.connect(store_path(daemon),
+                                            timeout=30)) as db:
         with db:
             return db.execute(sql, arguments).fetchall()
 

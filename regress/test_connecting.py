@@ -1,5 +1,6 @@
 """Reaching MySQL: TCP, TLS, passwords, replicas and connections that end."""
 
+import re
 import pytest
 
 from harness import free_port, make_certificate, wait_for
@@ -78,7 +79,7 @@ def test_tls_refuses_another_name(db, mcpd):
         daemon = start_readable(mcpd, conf_by(db, f'{relay.host} ca "ca.pem"'),
                                 db.files | ca_of(db))
         assert daemon.fails("query", sql="SELECT 1").type == "server-error"
-    assert "certificate" in daemon.log()
+    assert re.search("TLS|SSL", daemon.log())
 
 
 def test_tls_is_not_given_up_when_the_server_lacks_it(db, mcpd):

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import OBJ, free_port, make_certificate, write_secret
+from harness import OBJ, free_port, make_certificate, wait_for, write_secret
 from oauth import site
 from provider import DISCOVERY, Provider
 
@@ -126,10 +126,10 @@ def test_check_certificate(db, mcpd, more, days, names, level, words):
 def test_check_expired_certificate_and_wrong_key(db, mcpd):
     daemon = mcpd(db.conf(), db.files, start=False, tls=True)
     subprocess.run(
-        "openssl x509 -in ca.crt -signkey ca.key -days -1 -out tls.crt".split(),
+        "openssl x509 -in ca.crt -signkey ca.key -days 0 -out tls.crt".split(),
         cwd=daemon.folder, check=True, capture_output=True)
-    errors = findings(daemon)["error"]
-    assert "has expired" in errors and "must be the key of" in errors
+    wait_for(lambda: "has expired" in findings(daemon)["error"])
+    assert "must be the key of" in findings(daemon)["error"]
 
 
 def test_check_accounts_statements_and_settings(db, mcpd):

@@ -230,7 +230,7 @@ def test_a_time_zone_set_at_login_holds_for_every_call(mcpd, db):
     try:
         daemon = mcpd(db.conf(), db.files)
         for _ in range(3):
-            assert daemon.rows("SELECT FROM_UNIXTIME(0)") == [
-                ["1970-01-01 09:00:00"]]
+            assert daemon.rows("SELECT FROM_UNIXTIME(1)") == [
+                ["1970-01-01 09:00:01"]]
     finally:
         db.sql("SET GLOBAL init_connect = ''")

@@ -17,7 +17,8 @@ def fill(store: Path, role: str, count: int = 100_000) -> list[str]:
     now = int(time.time())
     tokens = [f"mcpd_a_{secrets.token_urlsafe(32)}" for _ in range(count)]
     address = f"{store.resolve().as_uri()}?mode=rw"
-    with contextlib.closing(sqlite3.connect(address, 30, uri=True)) as db:
+    with contextlib.closing(
+            sqlite3.connect(address, timeout=30, uri=True)) as db:
         with db:
             for token in tokens:
                 digest = hashlib.sha256(token.encode()).digest()

@@ -136,11 +136,14 @@ class Server:
 
     def load(self, script: str | bytes) -> None:
         """Runs a script of any size through the server's own client."""
-        client = ("mariadb" if self.flavor == "mariadb"
-                  else str(CACHE / "mysql/bin/mysql"))
+        # From 11.4, MariaDB's client would refuse the private certificate.
+        client, no_tls = {
+            "mariadb": ("mariadb", "--skip-ssl"),
+            "mysql": (str(CACHE / "mysql/bin/mysql"), "--ssl-mode=DISABLED"),
+        }[self.flavor]
         done = subprocess.run(
             [client, "--no-defaults", f"--socket={self.socket}", "--user=root",
-             "--default-character-set=utf8mb4"], capture_output=True,
+             "--default-character-set=utf8mb4", no_tls], capture_output=True,
             input=script.encode() if isinstance(script, str) else script)
         if done.returncode != 0:
             raise RuntimeError(done.stderr.decode(errors="replace")[-2000:])
