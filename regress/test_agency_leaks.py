@@ -123,7 +123,8 @@ def answer(client, name, arguments):
     except Failure as failure:
         assert failure.type not in ("server-error", "retriable"), arguments
         text = str(failure)
-    return re.sub(r'"now":"[^"]*"|_minutes_ago":\d+', "", text)
+    # These move by themselves.  A covered table has no estimate of its rows.
+    return re.sub(r'"now":"[^"]*"|(_minutes_ago|approx_rows)":\d+', "", text)
 
 
 def through_mcpd(client):

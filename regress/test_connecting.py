@@ -1,6 +1,7 @@
 """Reaching MySQL: TCP, TLS, passwords, replicas and connections that end."""
 
 import re
+
 import pytest
 
 from harness import free_port, make_certificate, wait_for
