@@ -107,6 +107,17 @@ sort_indexes(struct access *access, const struct view *view, struct found *row)
 	access->sorts = access->hides && !primary;
 }
 
+/*
+ * From version 11, MariaDB picks an index by the size of whole rows, so its
+ * choice among several would tell how long the hidden columns are.
+ */
+static bool
+weighs_whole_rows(const struct conn *conn)
+{
+	return conn_is_mariadb(conn) &&
+	    !span_starts(span_of(conn_version(conn)), "10.");
+}
+
 static void
 read_access(struct access *access, struct review *review, const char *schema,
     const struct view *view)
@@ -133,6 +144,10 @@ read_access(struct access *access, struct review *review, const char *schema,
 		review_failed(review, review->conn, view->seen->where,
 		    "the table's indexes", "try again");
 	sort_indexes(access, view, row);
+	if (weighs_whole_rows(review->conn)) {
+		buf_truncate(&access->usable, 0);
+		buf_adds(&access->usable, "PRIMARY");
+	}
 }
 
 static bool
