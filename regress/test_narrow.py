@@ -307,10 +307,11 @@ def test_a_covered_column_that_turns_to_text_needs_new_grants(changed):
 
 
 def test_check_finds_a_view_that_broke(changed):
-    changed.db.sql("CREATE INDEX brief ON people (name)")
+    changed.db.sql("CREATE TABLE brief (id INT PRIMARY KEY, secret INT)")
+    changed.daemon.write(changed.conf(SEE + "\nsee brief except secret"))
     changed.apply()
-    changed.db.sql("DROP INDEX brief ON people")
-    assert "cannot read people" in changed.findings()
+    changed.db.sql("ALTER TABLE brief DROP PRIMARY KEY")
+    assert "cannot read brief" in changed.findings()
 
 
 def test_a_view_of_a_covered_table_must_be_covered(changed):
