@@ -150,7 +150,7 @@ def test_destdir(make, home):
 
 def test_lintian_has_nothing_to_say(package):
     assert run("lintian", "--fail-on", "error,warning", package,
-               **UNPRIVILEGED) == ""
+               cwd="/", **UNPRIVILEGED) == ""
 
 
 def unit_file(unpacked):
