@@ -1,27 +1,6 @@
-#include <ctype.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "discord/repair.h"
+#include "lib/jsonr.h"
 #include "lib/utf8.h"
-
-#define ESCAPE_LEN ((size_t)6) /* \uXXXX */
-
-/* The value of the \uXXXX that text starts with, or -1. */
-static long
-escaped_unit(struct span text)
-{
-	char digits[5] = "";
-
-	if (text.len < ESCAPE_LEN || !span_starts(text, "\\u"))
-		return -1;
-	memcpy(digits, text.p + 2, 4);
-	for (size_t i = 0; i < 4; i++) {
-		if (!isxdigit((unsigned char)digits[i]))
-			return -1;
-	}
-	return strtol(digits, NULL, 16);
-}
 
 static bool
 is_high(long unit)
@@ -39,18 +18,19 @@ is_low(long unit)
 static size_t
 measure(struct span text, bool *good)
 {
-	long unit = escaped_unit(text);
+	long unit = jr_escaped_unit(text);
 	uint32_t code_point;
 	size_t size;
 
 	*good = true;
 	if (span_starts(text, "\\\\"))
 		return 2;
-	if (is_high(unit) && is_low(escaped_unit(span_skip(text, ESCAPE_LEN))))
-		return 2 * ESCAPE_LEN;
+	if (is_high(unit) &&
+	    is_low(jr_escaped_unit(span_skip(text, JR_ESCAPE_SIZE))))
+		return 2 * JR_ESCAPE_SIZE;
 	if (unit != -1) {
 		*good = unit != 0 && !is_high(unit) && !is_low(unit);
-		return ESCAPE_LEN;
+		return JR_ESCAPE_SIZE;
 	}
 	size = utf8_decode(text, &code_point);
 	*good = size > 0;

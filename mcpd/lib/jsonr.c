@@ -1,3 +1,6 @@
+#include <stdlib.h>
+#include <string.h>
+
 #include "lib/jsonr.h"
 
 #define FLAGS (JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL)
@@ -149,4 +152,17 @@ jr_string(struct buf *out, struct span s)
 	buf_add_span(out, jr_span(json));
 	json_decref(json);
 	return true;
+}
+
+long
+jr_escaped_unit(struct span text)
+{
+	char hex[5] = "";
+
+	if (text.len < JR_ESCAPE_SIZE || !span_starts(text, "\\u"))
+		return -1;
+	memcpy(hex, text.p + 2, 4);
+	if (strspn(hex, "0123456789abcdefABCDEF") != 4)
+		return -1;
+	return strtol(hex, NULL, 16);
 }

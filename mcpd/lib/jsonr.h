@@ -35,4 +35,8 @@ struct span jr_member(struct span object, const char *key);
 /* Adds the bytes that a quoted string stands for; false for anything else. */
 bool jr_string(struct buf *, struct span) MUST_CHECK;
 
+/* The UTF-16 unit of the \uXXXX that the text starts with, or -1. */
+#define JR_ESCAPE_SIZE ((size_t)6)
+long jr_escaped_unit(struct span);
+
 #endif

@@ -1,13 +1,11 @@
-#include <stdlib.h>
 #include <string.h>
 
+#include "lib/jsonr.h"
 #include "lib/utf8.h"
 #include "tools/compact.h"
 
 /* MySQL's own limit is 100. */
 #define DEPTH_MAX 128
-
-#define ESCAPE_SIZE (sizeof("\\u0000") - 1)
 
 struct copy {
 	struct buf *out;
@@ -57,20 +55,6 @@ compact_number_size(struct span text)
 	return at;
 }
 
-/* The UTF-16 unit of a \uXXXX at the start, or -1. */
-static long
-escaped_unit(struct span text)
-{
-	char hex[5] = "";
-
-	if (text.len < ESCAPE_SIZE || !span_starts(text, "\\u"))
-		return -1;
-	memcpy(hex, text.p + 2, 4);
-	if (strspn(hex, "0123456789abcdefABCDEF") != 4)
-		return -1;
-	return strtol(hex, NULL, 16);
-}
-
 /* Half of a surrogate pair is refused, as many a client's parser would. */
 static size_t
 escape_size(struct span text)
@@ -79,14 +63,14 @@ escape_size(struct span text)
 
 	if (is_one_of(text, 1, "\"\\/bfnrt"))
 		return 2;
-	if ((unit = escaped_unit(text)) == -1)
+	if ((unit = jr_escaped_unit(text)) == -1)
 		return 0;
 	if (unit < 0xd800 || unit > 0xdfff)
-		return ESCAPE_SIZE;
+		return JR_ESCAPE_SIZE;
 	if (unit > 0xdbff)
 		return 0;
-	unit = escaped_unit(span_skip(text, ESCAPE_SIZE));
-	return unit >= 0xdc00 && unit <= 0xdfff ? 2 * ESCAPE_SIZE : 0;
+	unit = jr_escaped_unit(span_skip(text, JR_ESCAPE_SIZE));
+	return unit >= 0xdc00 && unit <= 0xdfff ? 2 * JR_ESCAPE_SIZE : 0;
 }
 
 static size_t
