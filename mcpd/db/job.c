@@ -88,12 +88,15 @@ abandon(struct job *job)
 	return committing;
 }
 
-static void
+/* Answers and ends a job that has not started. */
+static bool
 withdraw(struct job *job, const struct failure *failure)
 {
-	pool_withdraw(pool_of(job), &job->task);
+	if (!pool_withdraw(pool_of(job), &job->task))
+		return false;
 	answer(job, failure);
 	end(job);
+	return true;
 }
 
 static void
@@ -116,11 +119,9 @@ time_out(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
 		set_timer(job, left);
 		return;
 	}
-	if (!job->task.started) {
-		fail_busy(&failure);
-		withdraw(job, &failure);
+	fail_busy(&failure);
+	if (withdraw(job, &failure))
 		return;
-	}
 	if (abandon(job))
 		fail_unknown(&failure);
 	else
@@ -131,9 +132,7 @@ time_out(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
 static void
 cancel(struct job *job)
 {
-	if (!job->task.started)
-		withdraw(job, NULL);
-	else if (!db.writer) {
+	if (!withdraw(job, NULL) && !db.writer) {
 		abandon(job);
 		answer(job, NULL);
 	}
@@ -233,10 +232,10 @@ jobs_idle(void)
 	return TAILQ_EMPTY(&jobs);
 }
 
-const struct pool *
-jobs_pool(void)
+struct pool_load
+jobs_load(void)
 {
-	return calls;
+	return pool_load(calls);
 }
 
 int

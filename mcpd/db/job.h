@@ -53,7 +53,7 @@ struct job {
 
 void jobs_init(void);
 bool jobs_idle(void);
-const struct pool *jobs_pool(void);
+struct pool_load jobs_load(void);
 
 struct job *job_new(struct imsg_chan *, uint64_t id);
 void job_free(struct job *); /* one that was not started */

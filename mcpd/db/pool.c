@@ -25,78 +25,20 @@ struct pool {
 	const struct pool_ops *ops;
 	unsigned size;
 	unsigned share;
+	sem_t call;  /* for a thread, at a system call less than a condition */
+	int bell[2]; /* holds one byte while "done" is not empty */
 
+	pthread_mutex_t lock; /* over the rest, the owners and their tasks */
 	unsigned threads;
+	bool called; /* a thread is on its way */
 	unsigned running;
 	size_t waiting;
 	struct map owners;
 	TAILQ_HEAD(, owner) line;
-
-	/* What the threads share with the loop. */
-	pthread_mutex_t lock;
-	sem_t work; /* counts "ready", at a system call less than a condition */
-	struct tasks ready;
 	struct tasks done;
-	int bell[2]; /* holds one byte while "done" is not empty */
 };
 
-static struct task *
-take_ready(struct pool *pool)
-{
-	struct task *task;
-
-	while (sem_wait(&pool->work) == -1)
-		if (errno != EINTR)
-			fatal("sem_wait");
-	pthread_mutex_lock(&pool->lock);
-	task = xcheck(TAILQ_FIRST(&pool->ready));
-	TAILQ_REMOVE(&pool->ready, task, entry);
-	pthread_mutex_unlock(&pool->lock);
-	return task;
-}
-
-static void
-put_done(struct pool *pool, struct task *task)
-{
-	bool first;
-
-	pthread_mutex_lock(&pool->lock);
-	first = TAILQ_EMPTY(&pool->done);
-	TAILQ_INSERT_TAIL(&pool->done, task, entry);
-	pthread_mutex_unlock(&pool->lock);
-	if (first && write(pool->bell[1], "", 1) != 1)
-		fatal("cannot wake the event loop");
-}
-
-static void *
-work(void *arg)
-{
-	struct pool *pool = arg;
-
-	for (;;) {
-		struct task *task = take_ready(pool);
-
-		pool->ops->run(task);
-		put_done(pool, task);
-	}
-	return NULL;
-}
-
-static void
-start(struct pool *pool, struct task *task)
-{
-	task->started = true;
-	task->owner->running++;
-	if (++pool->running > pool->threads) {
-		thread_start(work, pool);
-		pool->threads++;
-	}
-	pthread_mutex_lock(&pool->lock);
-	TAILQ_INSERT_TAIL(&pool->ready, task, entry);
-	pthread_mutex_unlock(&pool->lock);
-	if (sem_post(&pool->work) == -1)
-		fatal("sem_post");
-}
+static void *work(void *);
 
 static void
 leave_queue(struct pool *pool, struct task *task)
@@ -121,20 +63,43 @@ next_owner(const struct pool *pool)
 	return owner;
 }
 
-static void
-schedule(struct pool *pool)
+static struct task *
+take_next(struct pool *pool)
 {
-	struct owner *owner;
+	struct owner *owner = next_owner(pool);
+	struct task *task;
 
-	while (pool->running < pool->size &&
-	    (owner = next_owner(pool)) != NULL) {
-		struct task *task = TAILQ_FIRST(&owner->waiting);
+	if (owner == NULL)
+		return NULL;
+	task = TAILQ_FIRST(&owner->waiting);
+	TAILQ_REMOVE(&pool->line, owner, entry);
+	TAILQ_INSERT_TAIL(&pool->line, owner, entry);
+	leave_queue(pool, task);
+	task->started = true;
+	owner->running++;
+	pool->running++;
+	return task;
+}
 
-		TAILQ_REMOVE(&pool->line, owner, entry);
-		TAILQ_INSERT_TAIL(&pool->line, owner, entry);
-		leave_queue(pool, task);
-		start(pool, task);
-	}
+/*
+ * Unlocks, and calls a thread if a task could start.  Only one is called at a
+ * time, and it calls the next.  So while the CPUs are busy, threads that are
+ * awake get to the tasks first, which saves waking others.
+ */
+static void
+unlock_and_call(struct pool *pool)
+{
+	const bool call = !pool->called && pool->running < pool->size &&
+	    next_owner(pool) != NULL;
+	const bool hire = call && pool->running == pool->threads;
+
+	pool->called |= call;
+	pool->threads += hire;
+	pthread_mutex_unlock(&pool->lock);
+	if (hire)
+		thread_start(work, pool);
+	if (call && sem_post(&pool->call) == -1)
+		fatal("sem_post");
 }
 
 static void
@@ -145,6 +110,55 @@ forget_if_idle(struct pool *pool, struct owner *owner)
 	map_remove(&pool->owners, span_of(owner->name));
 	free(owner->name);
 	free(owner);
+}
+
+/* Hands a task back to the loop, and tells whether the bell must ring. */
+static bool
+put_done(struct pool *pool, struct task *task)
+{
+	const bool first = TAILQ_EMPTY(&pool->done);
+
+	pool->running--;
+	task->owner->running--;
+	forget_if_idle(pool, task->owner);
+	TAILQ_INSERT_TAIL(&pool->done, task, entry);
+	return first;
+}
+
+/* Runs tasks until none can start. */
+static void
+serve(struct pool *pool)
+{
+	struct task *task = NULL;
+	bool ring = false;
+
+	do {
+		pthread_mutex_lock(&pool->lock);
+		if (task != NULL)
+			ring = put_done(pool, task);
+		else
+			pool->called = false;
+		task = take_next(pool);
+		unlock_and_call(pool);
+		if (ring && write(pool->bell[1], "", 1) != 1)
+			fatal("cannot wake the event loop");
+		if (task != NULL)
+			pool->ops->run(task);
+	} while (task != NULL);
+}
+
+static void *
+work(void *arg)
+{
+	struct pool *pool = arg;
+
+	for (;;) {
+		if (sem_wait(&pool->call) == 0)
+			serve(pool);
+		else if (errno != EINTR)
+			fatal("sem_wait");
+	}
+	return NULL;
 }
 
 static void
@@ -160,13 +174,8 @@ collect(evutil_socket_t fd, short what UNUSED, void *arg)
 	pthread_mutex_lock(&pool->lock);
 	TAILQ_CONCAT(&done, &pool->done, entry);
 	pthread_mutex_unlock(&pool->lock);
-	TAILQ_FOREACH_SAFE(task, &done, entry, next) {
-		pool->running--;
-		task->owner->running--;
-		forget_if_idle(pool, task->owner);
+	TAILQ_FOREACH_SAFE(task, &done, entry, next)
 		pool->ops->done(task);
-	}
-	schedule(pool);
 }
 
 struct pool *
@@ -179,10 +188,9 @@ pool_new(unsigned size, unsigned share, const struct pool_ops *ops)
 	pool->size = size;
 	pool->share = share;
 	TAILQ_INIT(&pool->line);
-	TAILQ_INIT(&pool->ready);
 	TAILQ_INIT(&pool->done);
 	thread_lock_init(&pool->lock);
-	if (sem_init(&pool->work, 0, 0) == -1 ||
+	if (sem_init(&pool->call, 0, 0) == -1 ||
 	    pipe2(pool->bell, O_CLOEXEC) == -1)
 		fatal("cannot make a pool of threads");
 	bell = xcheck(event_new(db.base, pool->bell[0], EV_READ | EV_PERSIST,
@@ -195,9 +203,10 @@ pool_new(unsigned size, unsigned share, const struct pool_ops *ops)
 void
 pool_submit(struct pool *pool, struct task *task, const char *name)
 {
-	struct owner *owner = map_get(&pool->owners, span_of(name));
+	struct owner *owner;
 
-	if (owner == NULL) {
+	pthread_mutex_lock(&pool->lock);
+	if ((owner = map_get(&pool->owners, span_of(name))) == NULL) {
 		owner = xcalloc(1, sizeof(*owner));
 		owner->name = xstrdup(name);
 		TAILQ_INIT(&owner->waiting);
@@ -208,32 +217,43 @@ pool_submit(struct pool *pool, struct task *task, const char *name)
 	pool->waiting++;
 	if (owner->waiting_count++ == 0)
 		TAILQ_INSERT_TAIL(&pool->line, owner, entry);
-	schedule(pool);
+	unlock_and_call(pool);
 }
 
-void
+bool
 pool_withdraw(struct pool *pool, struct task *task)
 {
-	leave_queue(pool, task);
-	forget_if_idle(pool, task->owner);
+	bool waits;
+
+	pthread_mutex_lock(&pool->lock);
+	if ((waits = !task->started)) {
+		leave_queue(pool, task);
+		forget_if_idle(pool, task->owner);
+	}
+	pthread_mutex_unlock(&pool->lock);
+	return waits;
 }
 
-unsigned
-pool_running(const struct pool *pool)
+struct pool_load
+pool_load(struct pool *pool)
 {
-	return pool->running;
+	struct pool_load load;
+
+	pthread_mutex_lock(&pool->lock);
+	load = (struct pool_load){ pool->running, pool->waiting };
+	pthread_mutex_unlock(&pool->lock);
+	return load;
 }
 
 size_t
-pool_waiting(const struct pool *pool)
+pool_waiting_for(struct pool *pool, const char *name)
 {
-	return pool->waiting;
-}
+	const struct owner *owner;
+	size_t count;
 
-size_t
-pool_waiting_for(const struct pool *pool, const char *name)
-{
-	const struct owner *owner = map_get(&pool->owners, span_of(name));
-
-	return owner != NULL ? owner->waiting_count : 0;
+	pthread_mutex_lock(&pool->lock);
+	owner = map_get(&pool->owners, span_of(name));
+	count = owner != NULL ? owner->waiting_count : 0;
+	pthread_mutex_unlock(&pool->lock);
+	return count;
 }

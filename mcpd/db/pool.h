@@ -25,11 +25,15 @@ struct pool *pool_new(unsigned size, unsigned share, const struct pool_ops *);
 
 void pool_submit(struct pool *, struct task *, const char *owner);
 
-/* Takes back a task that has not started. */
-void pool_withdraw(struct pool *, struct task *);
+/* Takes back a task; false if it has started. */
+bool pool_withdraw(struct pool *, struct task *) MUST_CHECK;
 
-unsigned pool_running(const struct pool *);
-size_t pool_waiting(const struct pool *);
-size_t pool_waiting_for(const struct pool *, const char *owner);
+struct pool_load {
+	unsigned running;
+	size_t waiting;
+};
+
+struct pool_load pool_load(struct pool *);
+size_t pool_waiting_for(struct pool *, const char *owner);
 
 #endif

@@ -122,8 +122,8 @@ stats_status(struct buf *out)
 	jw_array_end(out);
 	jw_uint(out, "calls", stats.calls);
 	jw_uint(out, "errors", stats.calls - stats.outcomes[FAIL_NONE]);
-	jw_uint(out, "running", pool_running(jobs_pool()));
-	jw_uint(out, "waiting", pool_waiting(jobs_pool()));
+	jw_uint(out, "running", jobs_load().running);
+	jw_uint(out, "waiting", jobs_load().waiting);
 	jw_fixed(out, "latency_p50_ms", percentile_ms(50), 3);
 	jw_fixed(out, "latency_p99_ms", percentile_ms(99), 3);
 	jw_array(out, "tools");
@@ -183,10 +183,10 @@ write_metrics(struct buf *out)
 	write_histogram(out);
 	declare(out, "calls_running", "gauge", "Calls that hold a thread.");
 	buf_printf(out, "%s_calls_running %u\n", prefix(),
-	    pool_running(jobs_pool()));
+	    jobs_load().running);
 	declare(out, "calls_waiting", "gauge", "Calls that wait for one.");
 	buf_printf(out, "%s_calls_waiting %zu\n", prefix(),
-	    pool_waiting(jobs_pool()));
+	    jobs_load().waiting);
 	declare(out, "up", "gauge", "Whether a database's server can be used.");
 	for (struct server *s = servers; s != NULL; s = s->next) {
 		buf_printf(out, "%s_up{database=\"%s\",host=\"", prefix(),
