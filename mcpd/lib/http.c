@@ -5,9 +5,6 @@
 #include "lib/http.h"
 #include "lib/url.h"
 
-#define TEXT(number) #number
-#define NUMBER(macro) TEXT(macro)
-
 #define CHUNK_LINE_MAX 1024
 #define CHUNK_DIGITS_MAX 16
 
@@ -15,9 +12,9 @@ const struct http_fault http_body_too_large = { 413, "the body is too large" };
 
 static const struct http_fault
     head_too_large = { 431,
-	    "the head is over " NUMBER(HTTP_HEAD_MAX) " bytes" },
+	    "the head is over " NUMBER_TEXT(HTTP_HEAD_MAX) " bytes" },
     too_many_fields = { 431,
-	    "there are over " NUMBER(HTTP_FIELDS_MAX) " header fields" },
+	    "there are over " NUMBER_TEXT(HTTP_FIELDS_MAX) " header fields" },
     bad_byte = { 400, "the head holds a control character" },
     bad_line_end = { 400, "a line does not end in CRLF" },
     bad_first_line = { 400, "the first line is not HTTP" },

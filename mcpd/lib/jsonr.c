@@ -1,15 +1,6 @@
-#include <stdlib.h>
-#include <string.h>
-
 #include "lib/jsonr.h"
 
 #define FLAGS (JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL)
-
-struct extent {
-	size_t len;
-	size_t depth;
-	size_t values;
-};
 
 /* From a string's opening quote to its closing one, or to the last byte. */
 static size_t
@@ -22,63 +13,38 @@ skip_string(struct span s, size_t i)
 	return MINIMUM(i, s.len - 1);
 }
 
-/* Goes up to the first comma or colon that no brackets hold. */
-static struct extent
+/* The length up to the first comma or colon that no brackets hold. */
+static size_t
 measure(struct span s)
 {
-	struct extent e = { .values = 1 };
-	size_t depth = 0;
+	size_t depth = 0, i;
 
-	for (; e.len < s.len; e.len++) {
-		switch (s.p[e.len]) {
-		case '"':
-			e.len = skip_string(s, e.len);
-			break;
-		case '[':
-		case '{':
+	for (i = 0; i < s.len; i++) {
+		const char c = s.p[i];
+
+		if (c == '"')
+			i = skip_string(s, i);
+		else if (c == '[' || c == '{')
 			depth++;
-			e.depth = MAXIMUM(e.depth, depth);
-			e.values++;
-			break;
-		case ']':
-		case '}':
+		else if (c == ']' || c == '}')
 			depth -= depth > 0;
+		else if ((c == ',' || c == ':') && depth == 0)
 			break;
-		case ',':
-		case ':':
-			if (depth == 0)
-				return e;
-			e.values += s.p[e.len] == ',';
-			break;
-		default:
-			break;
-		}
 	}
-	return e;
+	return i;
 }
 
 json_t *
 jr_load(struct span s, struct buf *error)
 {
-	struct extent extent = measure(s);
 	json_error_t why;
 	json_t *json;
 
-	if (extent.depth > JR_DEPTH_MAX) {
-		buf_printf(error, "it is nested over %d deep", JR_DEPTH_MAX);
+	/* jansson's depth is too much for a stack, and it overlooks some NULs.
+	 */
+	if (!jr_check(s, error))
 		return NULL;
-	}
-	if (extent.values > JR_VALUES_MAX) {
-		buf_printf(error, "it holds over %d values", JR_VALUES_MAX);
-		return NULL;
-	}
-	/* jansson passes over one that follows a number or a word. */
-	if (span_has(s, '\0')) {
-		buf_adds(error, "it holds a NUL byte");
-		return NULL;
-	}
-	json = json_loadb(s.len > 0 ? s.p : "", s.len,
-	    FLAGS | JSON_REJECT_DUPLICATES, &why);
+	json = json_loadb(s.p, s.len, FLAGS | JSON_REJECT_DUPLICATES, &why);
 	if (json == NULL)
 		buf_printf(error, "%s (at byte %d)", why.text, why.position);
 	return json;
@@ -101,7 +67,7 @@ jr_inside(struct span s)
 bool
 jr_next_item(struct span *inside, struct span *item)
 {
-	size_t len = measure(*inside).len;
+	size_t len = measure(*inside);
 
 	*item = span_trim(span_head(*inside, len));
 	*inside = span_skip(*inside, MINIMUM(len + 1, inside->len));
@@ -114,31 +80,37 @@ jr_next_member(struct span *inside, struct span *key, struct span *value)
 	return jr_next_item(inside, key) && jr_next_item(inside, value);
 }
 
-static bool
-key_is(struct span key, const char *name)
+size_t
+jr_pick(struct span object, const char *const *keys, size_t count,
+    struct span *values)
 {
-	struct buf text = { 0 };
-	bool same;
+	struct span inside = SPAN(""), key, value;
+	struct arena arena = { 0 };
+	size_t repeated = count;
 
-	if (!span_has(key, '\\'))
-		return span_is(jr_inside(key), name);
-	same = jr_string(&text, key) && span_is(buf_span(&text), name);
-	buf_free(&text);
-	return same;
+	for (size_t i = 0; i < count; i++)
+		values[i] = span_of(NULL);
+	if (span_starts(span_trim(object), "{"))
+		inside = jr_inside(object);
+	while (jr_next_member(&inside, &key, &value)) {
+		const size_t i = span_index(jr_text(&arena, key), keys, count);
+
+		if (i < count && values[i].p != NULL)
+			repeated = i;
+		else if (i < count)
+			values[i] = value;
+	}
+	arena_free(&arena);
+	return repeated;
 }
 
 struct span
-jr_member(struct span object, const char *name)
+jr_member(struct span object, const char *key)
 {
-	struct span inside = jr_inside(object), key, value;
+	struct span value;
 
-	if (!span_starts(span_trim(object), "{"))
-		return span_of(NULL);
-	while (jr_next_member(&inside, &key, &value)) {
-		if (key_is(key, name))
-			return value;
-	}
-	return span_of(NULL);
+	jr_pick(object, &key, 1, &value);
+	return value;
 }
 
 bool
@@ -154,15 +126,18 @@ jr_string(struct buf *out, struct span s)
 	return true;
 }
 
-long
-jr_escaped_unit(struct span text)
+struct span
+jr_text(struct arena *arena, struct span s)
 {
-	char hex[5] = "";
+	struct span text = span_of(NULL);
+	struct buf decoded = { 0 };
 
-	if (text.len < JR_ESCAPE_SIZE || !span_starts(text, "\\u"))
-		return -1;
-	memcpy(hex, text.p + 2, 4);
-	if (strspn(hex, "0123456789abcdefABCDEF") != 4)
-		return -1;
-	return strtol(hex, NULL, 16);
+	if (s.len < 2 || s.p[0] != '"' || s.p[s.len - 1] != '"')
+		return text;
+	if (!span_has(s, '\\'))
+		return (struct span){ s.p + 1, s.len - 2 };
+	if (jr_string(&decoded, s))
+		text = arena_span(arena, buf_span(&decoded));
+	buf_free(&decoded);
+	return text;
 }

@@ -39,12 +39,6 @@ span_is_nocase(struct span s, const char *text)
 }
 
 bool
-span_starts(struct span s, const char *prefix)
-{
-	return span_is(span_head(s, strlen(prefix)), prefix);
-}
-
-bool
 span_ends(struct span s, const char *suffix)
 {
 	size_t len = strlen(suffix);
@@ -56,6 +50,16 @@ bool
 span_has(struct span s, char c)
 {
 	return s.len > 0 && memchr(s.p, c, s.len) != NULL;
+}
+
+size_t
+span_index(struct span s, const char *const *names, size_t count)
+{
+	size_t i = 0;
+
+	while (i < count && !span_is(s, names[i]))
+		i++;
+	return i;
 }
 
 struct span

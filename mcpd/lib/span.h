@@ -52,13 +52,21 @@ span_is(struct span s, const char *text)
 	return span_equal(s, span_of(text));
 }
 
+static inline bool
+span_starts(struct span s, const char *prefix)
+{
+	return span_is(span_head(s, strlen(prefix)), prefix);
+}
+
 struct span span_between(const char *start, const char *end);
 const char *span_end(struct span);
 struct span span_trim(struct span); /* less ASCII white space */
 bool span_is_nocase(struct span, const char *);
-bool span_starts(struct span, const char *);
 bool span_ends(struct span, const char *);
 bool span_has(struct span, char);
+
+/* Which of the names it is, or else the count. */
+size_t span_index(struct span, const char *const *names, size_t count);
 
 /* Takes from *rest up to the next separator, and drops the separator. */
 struct span span_field(struct span *rest, char separator);

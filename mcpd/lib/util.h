@@ -13,6 +13,10 @@
 #define MINIMUM(a, b) ((a) < (b) ? (a) : (b))
 #define MAXIMUM(a, b) ((a) > (b) ? (a) : (b))
 
+/* A macro's number as a string literal. */
+#define NUMBER_TEXT(macro) LITERAL(macro)
+#define LITERAL(text) #text
+
 #define PRINTF(fmt, args) __attribute__((format(printf, fmt, args)))
 #define UNUSED __attribute__((unused))
 #define MUST_CHECK __attribute__((warn_unused_result))

@@ -1,4 +1,5 @@
 #include <math.h>
+#include <stdlib.h>
 
 #include "lib/jsonr.h"
 #include "lib/jsonw.h"
@@ -9,15 +10,49 @@
 #define QUOTE_MAX 100 /* bytes of the client's text in an error */
 #define QUOTE(s) SPAN_ARG(utf8_cut(s, QUOTE_MAX))
 
+/* The members that are read of a message, its params and their _meta. */
+enum {
+	JSONRPC,
+	ID,
+	METHOD_NAME,
+	PARAMS,
+	RESULT,
+	ERROR,
+	TOP_KEYS
+};
+enum {
+	META,
+	NAME,
+	URI,
+	ARGUMENTS,
+	CURSOR,
+	VERSION,
+	CLIENT,
+	PARAM_KEYS
+};
+enum {
+	META_VERSION,
+	META_CAPABILITIES,
+	META_CLIENT,
+	META_KEYS
+};
+
+static const char *const top_keys[TOP_KEYS] = { "jsonrpc", "id", "method",
+	"params", "result", "error" };
+static const char *const param_keys[PARAM_KEYS] = { "_meta", "name", "uri",
+	"arguments", "cursor", "protocolVersion", "clientInfo" };
+static const char *const meta_keys[META_KEYS] = { MCP_META_VERSION,
+	MCP_META_CAPABILITIES, MCP_META_CLIENT };
+
 /* One message, while it is read.  Each step gives false once it has refused. */
 struct reading {
 	struct envelope *envelope;
 	const struct envelope_fields *fields;
 	struct rpc *rpc;
-	struct span text;
-	const json_t *json;
-	const json_t *params; /* or NULL, as meta */
-	const json_t *meta;
+	struct span top[TOP_KEYS]; /* as JSON; p is NULL if absent */
+	struct span params[PARAM_KEYS];
+	struct span meta[META_KEYS];
+	const char *repeated; /* one of those keys, or NULL */
 	struct span method;
 };
 
@@ -91,21 +126,11 @@ refuse_version(struct rpc *rpc, struct span requested)
 	return false;
 }
 
-/* The index of a name, or else the count. */
-static unsigned
-index_of(struct span name, const char *const *names, unsigned count)
-{
-	unsigned i = 0;
-
-	while (i < count && !span_is(name, names[i]))
-		i++;
-	return i;
-}
-
 static enum mcp_revision
 revision_named(struct span name)
 {
-	return index_of(name, mcp_revision_names, MCP_REVISIONS);
+	return (enum mcp_revision)span_index(name, mcp_revision_names,
+	    MCP_REVISIONS);
 }
 
 /* Without the field, a client is older than it. */
@@ -116,23 +141,60 @@ revision_of(const struct envelope_fields *fields)
 					   revision_named(fields->version);
 }
 
+/* A string's bytes; p is NULL for anything else. */
+static struct span
+text_of(const struct reading *r, struct span json)
+{
+	return jr_text(&r->envelope->arena, json);
+}
+
+static bool
+is_absent(struct span json)
+{
+	return json.p == NULL || span_is(json, "null");
+}
+
+static void
+pick(struct reading *r, struct span object, const char *const *keys,
+    size_t count, struct span *values)
+{
+	const size_t repeated = jr_pick(object, keys, count, values);
+
+	if (repeated < count)
+		r->repeated = keys[repeated];
+}
+
+/* A proxy might act on one copy, and mcpd on the other. */
+static bool
+check_keys(struct reading *r)
+{
+	return r->repeated == NULL ||
+	    refuse(r->rpc, ENVELOPE, RPC_PARSE_ERROR,
+		"the key \"%s\" is repeated", r->repeated);
+}
+
+static bool
+is_integer(const char *json)
+{
+	char *end;
+	const double number = strtod(json, &end);
+
+	return end != json && isfinite(number) && number == floor(number);
+}
+
 static bool
 read_id(struct reading *r)
 {
-	const json_t *id = json_object_get(r->json, "id");
-	struct span text;
+	const struct span id = arena_span(&r->envelope->arena,
+	    span_head(r->top[ID], ENVELOPE_ID_MAX + 1));
 
-	if (id == NULL)
+	if (id.p == NULL)
 		return true;
-	text = jr_member(r->text, "id");
-	if (text.len > ENVELOPE_ID_MAX ||
-	    !(json_is_string(id) ||
-		(json_is_real(id) &&
-		    json_real_value(id) == floor(json_real_value(id)))))
+	if (id.len > ENVELOPE_ID_MAX || !(id.p[0] == '"' || is_integer(id.p)))
 		return refuse(r->rpc, ENVELOPE, RPC_INVALID_REQUEST,
 		    "id must be a string or an integer, of at most %d bytes",
 		    ENVELOPE_ID_MAX);
-	r->rpc->id = arena_span(&r->envelope->arena, text);
+	r->rpc->id = id;
 	return true;
 }
 
@@ -140,25 +202,20 @@ read_id(struct reading *r)
 static bool
 is_response(const struct reading *r)
 {
-	return revision_of(r->fields) < MCP_2026_07_28 &&
-	    json_object_get(r->json, "method") == NULL &&
-	    (json_object_get(r->json, "result") != NULL ||
-		json_object_get(r->json, "error") != NULL);
+	return r->top[METHOD_NAME].p == NULL &&
+	    (r->top[RESULT].p != NULL || r->top[ERROR].p != NULL) &&
+	    revision_of(r->fields) < MCP_2026_07_28;
 }
 
 static bool
 read_frame(struct reading *r)
 {
-	r->method = jr_span(json_object_get(r->json, "method"));
-	r->params = json_object_get(r->json, "params");
-	r->meta = json_object_get(r->params, "_meta");
-	if (!span_is(jr_span(json_object_get(r->json, "jsonrpc")), "2.0") ||
-	    r->method.p == NULL)
+	r->method = text_of(r, r->top[METHOD_NAME]);
+	if (!span_is(text_of(r, r->top[JSONRPC]), "2.0") || r->method.p == NULL)
 		return refuse(r->rpc, ENVELOPE, RPC_INVALID_REQUEST,
 		    "a message is an object with \"jsonrpc\":\"2.0\" and a "
 		    "method");
-	if (r->params != NULL && !json_is_object(r->params) &&
-	    !json_is_null(r->params))
+	if (!is_absent(r->top[PARAMS]) && !span_starts(r->top[PARAMS], "{"))
 		return refuse(r->rpc, ENVELOPE, RPC_INVALID_PARAMS,
 		    "params must be an object");
 	return true;
@@ -182,8 +239,7 @@ check_field(struct reading *r, const char *name, struct span field,
 static bool
 negotiate(struct reading *r)
 {
-	struct span wanted =
-	    jr_span(json_object_get(r->params, "protocolVersion"));
+	struct span wanted = text_of(r, r->params[VERSION]);
 
 	if (r->envelope->batch)
 		return refuse(r->rpc, ENVELOPE, RPC_INVALID_REQUEST,
@@ -198,8 +254,7 @@ negotiate(struct reading *r)
 static bool
 read_revision(struct reading *r)
 {
-	struct span stated =
-	    jr_span(json_object_get(r->meta, MCP_META_VERSION));
+	struct span stated = text_of(r, r->meta[META_VERSION]);
 	enum mcp_revision revision = revision_of(r->fields);
 
 	if (stated.p == NULL && span_is(r->method, "initialize"))
@@ -212,8 +267,7 @@ read_revision(struct reading *r)
 	r->rpc->ask.revision = revision;
 	if (!is_modern(r->rpc) && !span_is(r->method, "server/discover"))
 		return !span_is(r->method, "initialize") || negotiate(r);
-	if (stated.p == NULL ||
-	    !json_is_object(json_object_get(r->meta, MCP_META_CAPABILITIES)))
+	if (stated.p == NULL || !span_starts(r->meta[META_CAPABILITIES], "{"))
 		return refuse(r->rpc, ENVELOPE, RPC_INVALID_PARAMS,
 		    "params._meta needs " MCP_META_VERSION
 		    " and " MCP_META_CAPABILITIES);
@@ -223,8 +277,8 @@ read_revision(struct reading *r)
 static bool
 read_method(struct reading *r)
 {
-	enum mcp_method method =
-	    index_of(r->method, mcp_method_names, MCP_METHODS);
+	enum mcp_method method = (enum mcp_method)span_index(r->method,
+	    mcp_method_names, MCP_METHODS);
 	bool retired = method == MCP_INITIALIZE || method == MCP_PING;
 
 	if ((is_modern(r->rpc) || r->fields->method.p != NULL) &&
@@ -238,7 +292,7 @@ read_method(struct reading *r)
 
 	/* Every list comes whole, so no cursor was ever given out. */
 	if (span_ends(r->method, "/list") &&
-	    jr_span(json_object_get(r->params, "cursor")).len > 0)
+	    text_of(r, r->params[CURSOR]).len > 0)
 		return refuse(r->rpc, METHOD, RPC_INVALID_PARAMS,
 		    "Invalid cursor");
 	return true;
@@ -267,12 +321,12 @@ static bool
 read_target(struct reading *r)
 {
 	const char *key = mcp_name_key(r->method);
-	const json_t *arguments = json_object_get(r->params, "arguments");
+	const struct span arguments = r->params[ARGUMENTS];
 	struct span name;
 
 	if (key == NULL)
 		return true;
-	name = jr_span(json_object_get(r->params, key));
+	name = text_of(r, r->params[strcmp(key, "uri") == 0 ? URI : NAME]);
 	if (name.len == 0 || name.len > MSG_NAME_MAX || span_has(name, '\0'))
 		return refuse(r->rpc, METHOD, RPC_INVALID_PARAMS,
 		    "params.%s must be text of 1 to %d bytes", key,
@@ -280,23 +334,22 @@ read_target(struct reading *r)
 	if (!check_name_field(r, name))
 		return false;
 	r->rpc->ask.name = arena_string(&r->envelope->arena, name);
-	if (arguments == NULL || json_is_null(arguments))
+	if (is_absent(arguments))
 		return true;
-	if (!json_is_object(arguments))
+	if (!span_starts(arguments, "{"))
 		return refuse(r->rpc, METHOD, RPC_INVALID_PARAMS,
 		    "params.arguments must be an object");
-	r->rpc->ask.arguments =
-	    jr_member(jr_member(r->text, "params"), "arguments");
+	r->rpc->ask.arguments = arguments;
 	return true;
 }
 
 static const char *
 client_name(const struct reading *r)
 {
-	const json_t *info = r->rpc->ask.method == MCP_INITIALIZE ?
-	    json_object_get(r->params, "clientInfo") :
-	    json_object_get(r->meta, MCP_META_CLIENT);
-	struct span name = jr_span(json_object_get(info, "name"));
+	const struct span info = r->rpc->ask.method == MCP_INITIALIZE ?
+	    r->params[CLIENT] :
+	    r->meta[META_CLIENT];
+	struct span name = text_of(r, jr_member(info, "name"));
 	struct buf visible = { 0 };
 	const char *copy;
 
@@ -319,16 +372,19 @@ add_rpc(struct envelope *e)
 
 static void
 read_message(struct envelope *e, const struct envelope_fields *fields,
-    const json_t *json, struct span text)
+    struct span json)
 {
-	struct reading r = { e, fields, NULL, text, json };
+	struct reading r = { e, fields };
 
+	pick(&r, json, top_keys, TOP_KEYS, r.top);
+	pick(&r, r.top[PARAMS], param_keys, PARAM_KEYS, r.params);
+	pick(&r, r.params[META], meta_keys, META_KEYS, r.meta);
 	if (is_response(&r))
 		return;
 	r.rpc = add_rpc(e);
-	if (!read_id(&r) || !read_frame(&r))
+	if (!check_keys(&r) || !read_id(&r) || !read_frame(&r))
 		return;
-	if (json_object_get(json, "id") != NULL) {
+	if (r.top[ID].p != NULL) {
 		if (read_revision(&r) && read_method(&r) && read_target(&r))
 			r.rpc->ask.client = client_name(&r);
 	} else if (revision_of(fields) == MCP_REVISIONS)
@@ -339,11 +395,13 @@ read_message(struct envelope *e, const struct envelope_fields *fields,
 
 static void
 read_batch(struct envelope *e, const struct envelope_fields *fields,
-    const json_t *json, struct span text)
+    struct span json)
 {
-	struct span inside = jr_inside(text), item;
-	size_t count = json_array_size(json);
+	struct span inside = jr_inside(json), items[ENVELOPE_BATCH_MAX + 1];
+	size_t count = 0;
 
+	while (count < NITEMS(items) && jr_next_item(&inside, &items[count]))
+		count++;
 	if (revision_of(fields) == MCP_REVISIONS)
 		refuse_version(add_rpc(e), fields->version);
 	else if (revision_of(fields) != MCP_2025_03_26)
@@ -355,9 +413,8 @@ read_batch(struct envelope *e, const struct envelope_fields *fields,
 	else {
 		e->batch = true;
 		e->rpcs = arena_alloc(&e->arena, count, sizeof(*e->rpcs));
-		for (size_t i = 0; i < count && jr_next_item(&inside, &item);
-		     i++)
-			read_message(e, fields, json_array_get(json, i), item);
+		for (size_t i = 0; i < count; i++)
+			read_message(e, fields, items[i]);
 	}
 }
 
@@ -366,17 +423,15 @@ envelope_parse(struct envelope *e, struct span body,
     const struct envelope_fields *fields)
 {
 	struct buf why = { 0 };
-	json_t *json = jr_load(body, &why);
 
 	e->rpcs = ARENA_NEW(&e->arena, struct rpc);
-	if (json == NULL)
+	if (!jr_check(body, &why))
 		refuse(add_rpc(e), ENVELOPE, RPC_PARSE_ERROR,
 		    "the body is not acceptable JSON: %s", buf_str(&why));
-	else if (json_is_array(json))
-		read_batch(e, fields, json, body);
+	else if (span_starts(span_trim(body), "["))
+		read_batch(e, fields, body);
 	else
-		read_message(e, fields, json, body);
-	json_decref(json);
+		read_message(e, fields, body);
 	buf_free(&why);
 }
 

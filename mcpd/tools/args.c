@@ -90,24 +90,6 @@ refuse_unknown(struct call *call, struct span name)
 	return -1;
 }
 
-/* A quoted string's text.  It borrows from the JSON unless it has escapes. */
-static bool
-read_string(struct call *call, struct span json, struct span *text)
-{
-	struct buf decoded = { 0 };
-	bool good;
-
-	if (json.len < 2 || json.p[0] != '"' || json.p[json.len - 1] != '"')
-		return false;
-	*text = jr_inside(json);
-	if (!span_has(*text, '\\'))
-		return true;
-	good = jr_string(&decoded, json);
-	*text = arena_span(&call->arena, buf_span(&decoded));
-	buf_free(&decoded);
-	return good;
-}
-
 static bool
 is_exact(struct span json)
 {
@@ -131,11 +113,11 @@ static int
 read_single(struct call *call, const struct param *param, struct span json,
     struct value *value)
 {
-	struct span text = json;
-	bool quoted = read_string(call, json, &text);
+	const struct span text = jr_text(&call->arena, json);
+	const bool quoted = text.p != NULL;
 
 	if ((!quoted && !may_be_bare(param, json)) ||
-	    !param_parse(param, text, &call->arena, value))
+	    !param_parse(param, quoted ? text : json, &call->arena, value))
 		return refuse_value(call, param, json);
 	if (!quoted && param->type == PARAM_ID && !is_exact(json))
 		return refuse(call, span_of(param->name),
@@ -150,14 +132,11 @@ static bool
 is_array(struct span text)
 {
 	struct buf why = { 0 };
-	json_t *json;
+	const bool good =
+	    span_starts(span_trim(text), "[") && jr_check(text, &why);
 
-	if (!span_starts(span_trim(text), "["))
-		return false;
-	json = jr_load(text, &why);
-	json_decref(json);
 	buf_free(&why);
-	return json != NULL;
+	return good;
 }
 
 /* Takes a list, a list as JSON text, or one item alone. */
@@ -171,7 +150,7 @@ read_list(struct call *call, const struct param *param, struct span json,
 
 	if (span_starts(json, "["))
 		inside = jr_inside(json);
-	else if (read_string(call, json, &text) && is_array(text))
+	else if (is_array(text = jr_text(&call->arena, json)))
 		inside = jr_inside(text);
 	for (rest = inside;
 	     count <= param->max_items && jr_next_item(&rest, &item);)
@@ -187,22 +166,23 @@ read_list(struct call *call, const struct param *param, struct span json,
 }
 
 static int
-read_member(struct call *call, struct span key, struct span json)
+read_member(struct call *call, struct span key, struct span json, bool *given)
 {
+	const struct span name = jr_text(&call->arena, key);
 	const struct param *param;
-	struct span name = key;
 	struct value *value;
 
-	if (!read_string(call, key, &name))
+	if (name.p == NULL)
 		return refuse_unknown(call, key);
 	TAILQ_FOREACH(param, &call->tool->params, entry)
 		if (span_is(name, param->name))
 			break;
 	if (param == NULL)
 		return refuse_unknown(call, name);
-	value = &call->args[param->index];
-	if (value->kind != VALUE_NULL)
+	if (given[param->index])
 		return refuse(call, name, "is given twice. Send it once");
+	given[param->index] = true;
+	value = &call->args[param->index];
 	if (span_is(json, "null"))
 		return 0;
 	return param->list ? read_list(call, param, json, value) :
@@ -213,10 +193,11 @@ int
 args_check(struct call *call, struct span json)
 {
 	struct span inside = SPAN(""), key, value;
+	const size_t count = call->tool->param_count;
+	bool *given = arena_alloc(&call->arena, count, sizeof(*given));
 	const struct param *param;
 
-	call->args = arena_alloc(&call->arena, call->tool->param_count,
-	    sizeof(*call->args));
+	call->args = arena_alloc(&call->arena, count, sizeof(*call->args));
 	json = span_trim(json);
 	if (span_starts(json, "{"))
 		inside = jr_inside(json);
@@ -224,7 +205,7 @@ args_check(struct call *call, struct span json)
 		return fail(&call->failure, FAIL_VALIDATION,
 		    "The arguments must be a JSON object of names and values.");
 	while (jr_next_member(&inside, &key, &value))
-		if (read_member(call, key, value) == -1)
+		if (read_member(call, key, value, given) == -1)
 			return -1;
 	TAILQ_FOREACH(param, &call->tool->params, entry) {
 		if (call->args[param->index].kind != VALUE_NULL)

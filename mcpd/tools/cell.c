@@ -1,6 +1,6 @@
+#include "lib/jsonr.h"
 #include "lib/jsonw.h"
 #include "lib/utf8.h"
-#include "tools/compact.h"
 #include "tools/table.h"
 
 /* A double tells apart every integer up to here, and any decimal this long. */
@@ -46,7 +46,7 @@ write_number(struct buf *out, struct span cell, bool is_double)
 {
 	const struct span number = without_padding(cell);
 
-	if (number.len > 0 && compact_number_size(number) == number.len &&
+	if (number.len > 0 && jr_number_size(number) == number.len &&
 	    (is_double || double_carries(number)))
 		jw_raw(out, NULL, number);
 	else
@@ -115,7 +115,7 @@ write_json(struct buf *out, struct span cell, size_t room)
 	const size_t before = out->len;
 	const size_t start = begin_value(out);
 
-	if (compact_json(out, cell, start + MINIMUM(room, cell.len)))
+	if (jr_compact(out, cell, start + MINIMUM(room, cell.len)))
 		return true;
 	buf_truncate(out, before);
 	return write_text(out, cell, room);

@@ -15,14 +15,38 @@ take_field(struct span *input)
 	return line.len > 0 ? line : span_of(NULL);
 }
 
+/* As leniently as jansson can, which then keeps the last of repeated keys. */
+static json_t *
+load(struct span text, json_error_t *why)
+{
+	return json_loadb(text.len > 0 ? text.p : "", text.len,
+	    JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, why);
+}
+
+/* Gives NULL only for the two kinds of valid JSON that jansson cannot hold. */
 static json_t *
 must_load(struct span text)
 {
-	struct buf error = { 0 };
-	json_t *json = jr_load(text, &error);
+	json_error_t why;
+	json_t *json = load(text, &why);
 
-	REQUIRE(json != NULL);
+	REQUIRE(json != NULL ||
+	    json_error_code(&why) == json_error_numeric_overflow ||
+	    json_error_code(&why) == json_error_null_byte_in_key);
 	return json;
+}
+
+/* The two parsers agree, but for our bounds and a NUL that jansson misses. */
+static void
+check_verdict(struct span body)
+{
+	struct buf error = { 0 };
+
+	if (jr_check(body, &error))
+		json_decref(must_load(body));
+	else if (!span_has(body, '\0') && strstr(error.data, " over ") == NULL)
+		REQUIRE(load(body, NULL) == NULL);
+	buf_free(&error);
 }
 
 /* The text that was cut out must be the value that jansson saw there. */
@@ -31,8 +55,8 @@ check_arguments(struct span arguments, struct span body)
 {
 	json_t *cut = must_load(arguments), *whole = must_load(body);
 
-	REQUIRE(json_is_object(cut));
-	REQUIRE(json_is_array(whole) ||
+	REQUIRE(span_starts(arguments, "{"));
+	REQUIRE(whole == NULL || json_is_array(whole) ||
 	    json_equal(cut,
 		json_object_get(json_object_get(whole, "params"),
 		    "arguments")));
@@ -66,6 +90,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	fields.method = take_field(&body);
 	fields.name = take_field(&body);
 	fields.agent = take_field(&body);
+	check_verdict(body);
 	envelope_parse(&envelope, body, &fields);
 	REQUIRE(envelope.count <= ENVELOPE_BATCH_MAX);
 	for (size_t i = 0; i < envelope.count; i++) {

@@ -75,10 +75,14 @@ loading_is_bounded_and_strict(void)
 	check_values(JR_VALUES_MAX + 1, "values");
 	check_load(SPAN("[99999999999999999999,\"\\u0000\"]"), "");
 	check_load(SPAN("{\"a\":1,\"\\u0061\":2}"), "duplicate");
-	check_load(SPAN("[1\0]"), "NUL");
-	check_load(SPAN("\"\xff\""), "decode");
-	check_load(SPAN("1,[[]]"), "end of file");
-	check_load(span_of(NULL), "end of file");
+	check_load(SPAN("[1\0]"), "out of place (at byte 3)");
+	check_load(SPAN("[1,]"), "out of place (at byte 4)");
+	check_load(SPAN("\"\xff\""), "not UTF-8 (at byte 2)");
+	check_load(SPAN("\"a\nb\""), "control character (at byte 3)");
+	check_load(SPAN("\"\\ud800\""), "surrogate pair (at byte 2)");
+	check_load(SPAN("[\"a]"), "does not end (at byte 2)");
+	check_load(SPAN("1,[[]]"), "more follows the value (at byte 2)");
+	check_load(span_of(NULL), "ends too soon");
 }
 
 static void
