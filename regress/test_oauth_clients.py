@@ -11,6 +11,7 @@ from oauth import (HASH, OWNER, REDIRECT, App, error_of, files, pair,
 from provider import Provider
 
 WEB = "https://chat.example/callback"
+SECRET = "s3+cret" + "x" * 25
 SOURCES = (f"127.0.1.{n}" for n in itertools.count(1))
 DOCUMENTS = ("good", "impostor", "elsewhere", "keyed", "absent")
 
@@ -42,7 +43,7 @@ def daemon(module_mcpd, module_db, host):
             client "portal" name "The portal" secret file "portal.secret" \
                 redirect "https://portal.example/back?x=1"
             {documents}
-        }}"""), files(module_db, portal_secret="s3+cret\n", host_crt=host.ca))
+        }}"""), files(module_db, portal_secret=SECRET + "\n", host_crt=host.ca))
 
 
 def test_registration_echoes_what_is_allowed(daemon):
@@ -108,15 +109,16 @@ def test_a_client_with_a_secret_must_show_it(daemon):
         return {"Authorization":
                 "Basic " + base64.b64encode(text.encode()).decode()}
 
-    for wrong in ({}, {"client_secret": "s3+cre"},
+    for wrong in ({}, {"client_secret": SECRET[:-1]},
                   {"headers": basic("portal:")}, {"headers": basic("cli:x")},
                   {"headers": {"Authorization": "Basic !"}}):
-        assert error_of(app.redeem(code, redirect_uri=back, **wrong)) == (
-            401, "invalid_client")
-    _, token = pair(app.redeem(code, redirect_uri=back,
-                               client_secret="s3+cret"))
-    for spelling in ("portal:s3%2Bcret", "portal:s3+cret"):
-        pair(app.refresh(token, client_id=None, headers=basic(spelling)))
+        reply = app.redeem(code, redirect_uri=back, **wrong)
+        assert error_of(reply) == (401, "invalid_client")
+        assert reply.headers["WWW-Authenticate"] == 'Basic realm="mcpd"'
+    _, token = pair(app.redeem(code, redirect_uri=back, client_secret=SECRET))
+    for spelling in (SECRET.replace("+", "%2B"), SECRET):
+        pair(app.refresh(token, client_id=None,
+                         headers=basic(f"portal:{spelling}")))
     assert app.refresh(token).status == 401
     assert app.post("/oauth/revoke", token=token).status == 401
 

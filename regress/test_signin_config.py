@@ -37,6 +37,7 @@ def oauth(inside):
     (f"{oidc(issuer='http://id.example')}{MIO}\n{URL}", 2, "use https"),
     (f"{oidc(issuer='id.example')}{MIO}\n{URL}", 2, "is not an issuer"),
     (oidc('client "id"\naudience "id"') + f"{MIO}\n{URL}", 4, "an ID token"),
+    (oidc('audience "id"\nclient "id"') + f"{MIO}\n{URL}", 3, "an ID token"),
     (oidc('client "id"\ndomain "@x.y"') + f"{MIO}\n{URL}", 4, "not a domain"),
     (f'members sql "SELECT \'boss\'"\n{oidc()}{URL}', 1, "the same role"),
     (f'members sql "SELECT :caller, :who"\n{oidc()}{URL}', 1, "who"),
@@ -45,12 +46,15 @@ def oauth(inside):
     (oauth('redirect "http://app.example/"'), 2, "use https"),
     (oauth('redirect "https://app.example/#x"'), 2, "with no #"),
     (oauth('client "cli"'), 2, "redirect"),
+    (oauth('client "a" secret file "short" redirect "https://app.example/"'),
+     2, "openssl rand"),
     (oauth('document "https://app.example"'), 2, "https and a path"),
     (oauth("lifetime access 0 hours"), 2, "1"),
     (oauth("no registration"), 4, "no client can sign in"),
 ])
 def test_an_error_names_its_line_and_the_fix(mcpd, conf, line, message):
-    done = mcpd(conf + REST, {"owner.hash": HASH}, start=False).check()
+    files = {"owner.hash": HASH, "short": "x" * 31 + "\r\n"}
+    done = mcpd(conf + REST, files, start=False).check()
     assert done.returncode == 1
     assert [text for text in done.stderr.splitlines()
             if f"mcpd.conf:{line}: " in text

@@ -265,10 +265,9 @@ client_authenticate(struct web *web)
 	const char *named = form_get(&web->form, "client_id");
 	struct credentials given = { named,
 		form_get(&web->form, "client_secret") };
-	bool basic = span_is_nocase(span_field(&header, ' '), "Basic");
 	enum verdict verdict;
 
-	if (basic)
+	if (span_is_nocase(span_field(&header, ' '), "Basic"))
 		read_basic(web, header, &given);
 	if (named != NULL && !span_is(span_of(given.id), named))
 		given.id = NULL;
@@ -278,9 +277,7 @@ client_authenticate(struct web *web)
 		return given.id;
 
 	audit_stranger("bad client", &web->request.address);
-	if (basic)
-		buf_adds(&web->headers,
-		    "WWW-Authenticate: Basic realm=\"mcpd\"\r\n");
+	buf_adds(&web->headers, "WWW-Authenticate: Basic realm=\"mcpd\"\r\n");
 	web_error(web, 401, "invalid_client",
 	    "The client_id is missing or unknown, or its secret is wrong.");
 	return NULL;

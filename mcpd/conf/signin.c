@@ -9,6 +9,8 @@
 #define HOUR 3600U
 #define DAY (24 * HOUR)
 
+#define CLIENT_SECRET_MIN 32
+
 bool
 person_name_fold(char *name)
 {
@@ -316,6 +318,16 @@ add_client(struct line *line, struct signin *signin, const char *id)
 	return client;
 }
 
+/* The token endpoint takes any number of guesses. */
+static const char *
+check_client_secret(struct span secret)
+{
+	if (secret.len >= CLIENT_SECRET_MIN)
+		return NULL;
+	return "holds under 32 bytes, which could be guessed; make the secret "
+	       "with \"openssl rand -hex 32\"";
+}
+
 static void
 read_client(struct line *line, void *signin)
 {
@@ -324,7 +336,8 @@ read_client(struct line *line, void *signin)
 
 	if (line_accept(line, "name"))
 		client->name = read_label(line, "a name", CLIENT_NAME_MAX);
-	client->secret = accept_secret(line, "secret");
+	if ((client->secret = accept_secret(line, "secret")) != NULL)
+		client->secret->check = check_client_secret;
 	do {
 		line_expect(line, "redirect");
 		client->redirects = add_redirect(line, client->redirects);
