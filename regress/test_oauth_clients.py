@@ -259,4 +259,5 @@ def test_the_page_says_what_each_role_can_do(mcpd):
     assert "look up: stock. Change Nothing." in clerk
     assert "Cannot Add, change or delete any data. Write its own" in clerk
     assert "queries: sales." in manager and "hidden columns" in manager
+    assert "It acts in your name for up to 90 days" in text
     assert "margin" not in text and "unused" not in text

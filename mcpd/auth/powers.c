@@ -8,6 +8,7 @@
 #include "auth/page.h"
 #include "conf/scope.h"
 #include "conf/tool.h"
+#include "lib/date.h"
 
 #define NAMES_MAX 30	  /* in one list */
 #define SECTION_MAX 40000 /* bytes, past which lists give only their count */
@@ -177,6 +178,7 @@ roles_of_people(void)
 static void
 add_section(struct buf *html, size_t names)
 {
+	unsigned days = (auth.signin->signin_seconds - 1) / SECONDS_PER_DAY + 1;
 	roleset roles = roles_of_people();
 	const struct role *role;
 	size_t count = 0;
@@ -190,9 +192,10 @@ add_section(struct buf *html, size_t names)
 			add_role((struct list){ html, 0, names }, role,
 			    count <= OPEN_ROLES_MAX);
 	}
-	buf_adds(html,
-	    "<p class=\"soft\">It acts in your name, and each call is "
-	    "recorded. It never sees your password.</p>\n");
+	buf_printf(html,
+	    "<p class=\"soft\">It acts in your name for up to %u day%s, and "
+	    "each call is recorded. It never sees your password.</p>\n",
+	    days, days == 1 ? "" : "s");
 }
 
 void
