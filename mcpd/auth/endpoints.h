@@ -4,9 +4,6 @@
 
 #include "auth/web.h"
 
-/* The one scope.  Roles, not scopes, decide what a caller may do. */
-#define OAUTH_SCOPE "mcp"
-
 void metadata_of_resource(struct web *);
 void metadata_of_server(struct web *);
 void register_client(struct web *);

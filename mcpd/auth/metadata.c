@@ -18,19 +18,17 @@ add_words(struct buf *json, const char *key, const char *words)
 void
 metadata_of_resource(struct web *web)
 {
-	bool own = signin_issues_tokens(auth.signin);
 	struct buf json = { 0 };
 
 	jw_object(&json, NULL);
 	jw_printf(&json, "resource", "%s/mcp", auth.conf->url);
 	jw_array(&json, "authorization_servers");
-	if (own)
+	if (signin_issues_tokens(auth.signin))
 		jw_string(&json, NULL, auth.conf->url);
 	if (signin_takes_jwts(auth.signin))
 		jw_string(&json, NULL, auth.signin->oidc->issuer);
 	jw_array_end(&json);
-	add_words(&json, "scopes_supported",
-	    own ? OAUTH_SCOPE : "openid email");
+	add_words(&json, "scopes_supported", signin_scope(auth.signin));
 	add_words(&json, "bearer_methods_supported", "header");
 	jw_object_end(&json);
 	web_json(web, 200, &json);

@@ -54,7 +54,7 @@ oidc_signin(struct web *web)
 	form_add(&query, "response_type", "code");
 	form_add(&query, "client_id", oidc->client);
 	form_add(&query, "redirect_uri", callback_url(web));
-	form_add(&query, "scope", "openid email");
+	form_add(&query, "scope", OIDC_SCOPE);
 	form_add(&query, "state", ticket_seal(web, ticket, TICKET_CONSENTED));
 	form_add(&query, "nonce", ticket_secret(web, ticket, "nonce"));
 	form_add(&query, "code_challenge",

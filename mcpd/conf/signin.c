@@ -45,6 +45,12 @@ signin_takes_jwts(const struct signin *signin)
 	    signin->oidc->audience != NULL;
 }
 
+const char *
+signin_scope(const struct signin *signin)
+{
+	return signin_issues_tokens(signin) ? OAUTH_SCOPE : OIDC_SCOPE;
+}
+
 const struct person *
 signin_person(const struct signin *signin, const char *name)
 {

@@ -12,6 +12,10 @@
 #define CLIENT_NAME_MAX 80 /* characters */
 #define REDIRECT_MAX 512
 
+/* mcpd's one scope.  Roles, not scopes, decide what a caller may do. */
+#define OAUTH_SCOPE "mcp"
+#define OIDC_SCOPE "openid email" /* what is asked of the provider */
+
 struct domain {
 	TAILQ_ENTRY(domain) entry;
 	const char *name; /* in lower case */
@@ -75,6 +79,9 @@ bool person_name_fold(char *) MUST_CHECK;
 bool signin_by_provider(const struct signin *);
 bool signin_issues_tokens(const struct signin *);
 bool signin_takes_jwts(const struct signin *);
+
+/* What a client should ask for, of mcpd or else of the provider. */
+const char *signin_scope(const struct signin *);
 
 /* Each gives NULL if there is none. */
 const struct person *signin_person(const struct signin *, const char *name);
