@@ -100,10 +100,46 @@ def test_a_bad_request_goes_back_to_the_client(daemon, app, changes, error):
     assert "state" in back and "code" not in back
 
 
-@pytest.mark.parametrize("suffix", ["&state=again", "&x=%zz", "&x=%00"])
+@pytest.mark.parametrize("suffix", [
+    "&state=again", "&client_id=x", "&redirect_uri=x", "&response_type=code",
+    "&code_challenge=x", "&code_challenge_method=S256", "&x=%zz", "&x=%00"])
 def test_a_damaged_link_is_a_page(app, suffix):
     reply = app.browser.get(app.link() + suffix)
     assert reply.status == 400 and "Sign in again" in words(reply)
+
+
+def test_what_may_be_repeated(daemon, app):
+    """A resource, what has no value, and what mcpd does not know."""
+    def ask(resource):
+        query = app.link().split("?")[1]
+        return app.browser.get(f"/oauth/authorize?state=&{query}&x=1&x=2&"
+                               + encode({"resource": resource}))
+
+    def redeem(*more):
+        return app.client.http("POST", "/oauth/token", "&".join(
+            map(encode, [app.redemption(code), *more])), FORM)
+
+    ours, other = {"resource": daemon.url}, {"resource": "https://x.example"}
+    assert query_of(ask(**other).headers["Location"])[
+        "error"] == "invalid_target"
+    reply = app.browser.submit(ask(**ours), username="owner", password=PASSWORD)
+    assert query_of(reply.headers["Location"])["state"].startswith("a b")
+    code = app.code(reply)
+    assert error_of(redeem(ours, other)) == (400, "invalid_target")
+    for name in app.redemption(code):
+        assert error_of(redeem({name: "x"})) == (400, "invalid_request")
+    assert redeem(ours, ours, {"code": ""}).status == 200
+
+
+@pytest.mark.parametrize("method, path, allowed", [
+    ("GET", "/oauth/token", "POST"), ("PUT", "/oauth/token", "POST"),
+    ("DELETE", "/oauth/authorize", "GET, HEAD, POST"),
+    ("POST", "/.well-known/oauth-authorization-server", "GET, HEAD"),
+    ("PUT", "/oauth/nothing", None)])
+def test_allow_names_the_paths_own_methods(daemon, method, path, allowed):
+    reply = daemon.http(method, path)
+    assert (reply.status, reply.headers["Allow"]) == (
+        405 if allowed else 404, allowed)
 
 
 def test_cancelling_tells_the_client(app):

@@ -38,7 +38,7 @@ check_request(const struct form *form, const char **description)
 		return "invalid_request";
 
 	*description = "The resource is not this server.";
-	if (!resource_is_ours(form_get(form, "resource")))
+	if (!resources_are_ours(form))
 		return "invalid_target";
 	return NULL;
 }
@@ -103,7 +103,7 @@ comes_from_our_page(const struct web *web)
 {
 	const char *origin = web->request.origin;
 
-	return *origin == '\0' || resource_is_ours(origin);
+	return *origin == '\0' || url_is_ours(origin);
 }
 
 void

@@ -13,8 +13,11 @@ void oidc_callback(struct web *);
 void exchange_token(struct web *);
 void revoke_token(struct web *);
 
-/* Whether a resource parameter (RFC 8707) is NULL or names this server. */
-bool resource_is_ours(const char *);
+/* Whether a URL is this server's, with or without /mcp. */
+bool url_is_ours(const char *);
+
+/* The same of each resource parameter (RFC 8707); there may be none. */
+bool resources_are_ours(const struct form *);
 
 /* Adds a JSON array of the words, which have spaces between. */
 void add_words(struct buf *, const char *key, const char *words);

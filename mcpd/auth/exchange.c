@@ -232,7 +232,7 @@ exchange_token(struct web *web)
 	else if (presented == NULL)
 		web_error(web, 400, "invalid_request",
 		    "The body has no code or refresh_token.");
-	else if (!resource_is_ours(form_get(&web->form, "resource")))
+	else if (!resources_are_ours(&web->form))
 		web_error(web, 400, "invalid_target",
 		    "The resource is not this server.");
 	else if ((client = client_authenticate(web)) != NULL)

@@ -67,13 +67,11 @@ metadata_of_server(struct web *web)
 }
 
 bool
-resource_is_ours(const char *resource)
+url_is_ours(const char *text)
 {
 	struct url url, ours;
 
-	if (resource == NULL)
-		return true;
-	if (!url_parse(&url, span_of(resource)) ||
+	if (!url_parse(&url, span_of(text)) ||
 	    !url_parse(&ours, span_of(auth.conf->url)))
 		return false;
 	if (url.path.len > 0 && url.path.p[url.path.len - 1] == '/')
@@ -82,4 +80,17 @@ resource_is_ours(const char *resource)
 	    span_is_nocase(url.host, auth.conf->url_host) &&
 	    (url.path.len == 0 || span_is(url.path, "/mcp")) &&
 	    url.query.p == NULL && url.fragment.p == NULL;
+}
+
+bool
+resources_are_ours(const struct form *form)
+{
+	const char *url;
+
+	for (size_t n = 0; (url = form_get_nth(form, "resource", n)) != NULL;
+	     n++) {
+		if (!url_is_ours(url))
+			return false;
+	}
+	return true;
 }

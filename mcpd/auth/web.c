@@ -186,6 +186,23 @@ web_settled(struct web *web, enum verdict verdict)
 	return verdict == VERDICT_GOOD || verdict == VERDICT_BAD;
 }
 
+/* A resource may be repeated (RFC 8707), and an unknown name is ignored. */
+static bool
+repeats_parameter(const struct form *form)
+{
+	static const char *const single[] = { "client_id", "client_secret",
+		"code", "code_challenge", "code_challenge_method",
+		"code_verifier", "deny", "error", "grant_type", "iss",
+		"password", "redirect_uri", "refresh_token", "response_type",
+		"scope", "state", "ticket", "token", "username" };
+
+	for (size_t i = 0; i < NITEMS(single); i++) {
+		if (form_get_nth(form, single[i], 1) != NULL)
+			return true;
+	}
+	return false;
+}
+
 static const char *
 read_form(struct web *web)
 {
@@ -203,9 +220,7 @@ read_form(struct web *web)
 	}
 	if ((fault = form_parse(&web->form, &web->arena, text)) != NULL)
 		return fault;
-	if (form_repeated(&web->form) != NULL)
-		return "a parameter is repeated";
-	return NULL;
+	return repeats_parameter(&web->form) ? "a parameter is repeated" : NULL;
 }
 
 static void
@@ -249,8 +264,9 @@ find_route(struct web *web, struct buf *allowed)
 		if (strcmp(route->method, web->request.method) == 0)
 			web->route = route;
 		else
-			buf_printf(allowed, "%s%s",
-			    allowed->len > 0 ? ", " : "", route->method);
+			buf_printf(allowed, "%s%s%s",
+			    allowed->len > 0 ? ", " : "", route->method,
+			    strcmp(route->method, "GET") == 0 ? ", HEAD" : "");
 	}
 }
 

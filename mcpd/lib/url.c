@@ -206,40 +206,28 @@ form_parse(struct form *form, struct arena *arena, struct span s)
 		value = decode_text(arena, field);
 		if (name == NULL || value == NULL)
 			return "a field is not percent-encoded UTF-8 text";
+		if (*value == '\0')
+			continue;
 		form->fields[form->count].name = name;
 		form->fields[form->count++].value = value;
 	}
 	return NULL;
 }
 
-static size_t
-form_find(const struct form *form, const char *name)
+const char *
+form_get_nth(const struct form *form, const char *name, size_t n)
 {
-	size_t i = 0;
-
-	while (i < form->count && strcmp(form->fields[i].name, name) != 0)
-		i++;
-	return i;
+	for (size_t i = 0; i < form->count; i++) {
+		if (strcmp(form->fields[i].name, name) == 0 && n-- == 0)
+			return form->fields[i].value;
+	}
+	return NULL;
 }
 
 const char *
 form_get(const struct form *form, const char *name)
 {
-	size_t i = form_find(form, name);
-
-	if (i == form->count || form->fields[i].value[0] == '\0')
-		return NULL;
-	return form->fields[i].value;
-}
-
-const char *
-form_repeated(const struct form *form)
-{
-	for (size_t i = 0; i < form->count; i++) {
-		if (form_find(form, form->fields[i].name) != i)
-			return form->fields[i].name;
-	}
-	return NULL;
+	return form_get_nth(form, name, 0);
 }
 
 void

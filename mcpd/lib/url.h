@@ -48,14 +48,15 @@ struct form {
 	size_t count;
 };
 
-/* Gives NULL, or else what is wrong.  Names and values are valid UTF-8. */
+/*
+ * Gives NULL, or else what is wrong.  Names and values are valid UTF-8.  A
+ * field with no value counts as absent (RFC 6749, 3.1).
+ */
 const char *form_parse(struct form *, struct arena *, struct span) MUST_CHECK;
 
-/* The first value, or NULL if the field is absent or empty (RFC 6749, 3.1). */
+/* A name's first value, or the one after n others; NULL if there is none. */
 const char *form_get(const struct form *, const char *name);
-
-/* The first name that comes twice, or NULL. */
-const char *form_repeated(const struct form *);
+const char *form_get_nth(const struct form *, const char *name, size_t n);
 
 /*
  * Adds name=value, after a '&' unless the buf is empty or ends in '?'.  A NULL

@@ -18,7 +18,9 @@ pass_on(struct exchange *x)
 	ring_ask_web(x,
 	    &(struct msg_web_request){
 		.address = x->address,
-		.method = span_is(x->head.method, "POST") ? "POST" : "GET",
+		.method = span_is(x->head.method, "HEAD") ?
+		    "GET" :
+		    arena_string(&x->arena, x->head.method),
 		.path = arena_string(&x->arena, x->path),
 		.query = arena_string(&x->arena, x->query),
 		.content_type = field(x, "Content-Type"),
@@ -33,14 +35,7 @@ pass_on(struct exchange *x)
 void
 web_serve(struct exchange *x)
 {
-	struct span method = x->head.method;
-
-	if (span_is(method, "GET") || span_is(method, "HEAD") ||
-	    span_is(method, "POST"))
-		exchange_read_body(x, WEB_BODY_MAX, pass_on);
-	else
-		exchange_refuse(x, 405, "Allow: GET, HEAD, POST\r\n",
-		    "use GET or POST");
+	exchange_read_body(x, WEB_BODY_MAX, pass_on);
 }
 
 bool

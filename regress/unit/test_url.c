@@ -75,9 +75,10 @@ forms_are_decoded(void)
 	CHECK_STR(form_get(&form, "a"), "x +=");
 	CHECK_STR(form_get(&form, "d"), "\xe7\x8c\xab");
 	CHECK(form_get(&form, "b") == NULL && form_get(&form, "c") == NULL);
-	CHECK(form_repeated(&form) == NULL);
-	CHECK(form_parse(&form, &arena, SPAN("a=&b=2&%61=3")) == NULL);
-	CHECK_STR(form_repeated(&form), "a");
+	CHECK(form_get_nth(&form, "a", 1) == NULL);
+	CHECK(form_parse(&form, &arena, SPAN("a=&a=1&b=2&%61=3")) == NULL);
+	CHECK_STR(form_get(&form, "a"), "1");
+	CHECK_STR(form_get_nth(&form, "a", 1), "3");
 	for (size_t i = 0; i < NITEMS(bad); i++)
 		CHECK(form_parse(&form, &arena, span_of(bad[i])) != NULL);
 
