@@ -79,7 +79,7 @@ def test_summary(site):
         {"tool": "query", "calls": 3, "failed": 0, "slow": 1,
          "median_ms": 20, "p95_ms": 1500, "max_ms": 1500},
         {"tool": "sales", "calls": 2, "failed": 2, "slow": 0,
-         "median_ms": 0, "p95_ms": 0.5, "max_ms": 0.5}]
+         "median_ms": 0.5, "p95_ms": 0.5, "max_ms": 0.5}]
     assert [(t["tool"], t["problem"], t["shape"])
             for t in summary["troubles"]] == [
         ("query", "slow", shape), ("sales", "unfinished", '"day"'),
@@ -89,6 +89,22 @@ def test_summary(site):
     assert shape in site.ctl("audit", "-S").stdout
     assert json.loads(site.ctl("-j", "audit", "-S", "-m", "10").stdout)[
         "tools"][0]["slow"] == 3
+
+
+def test_summary_times_only_calls_that_ran(site):
+    ran = call("a", HOUR_AGO, "mio", "t", {"sql": "x"}, ms=700)[1]
+    refused = {"time": HOUR_AGO, "event": "refused", "outcome": "rate-limited",
+               "arguments": '{"sql":"x"}'}
+    lines = [ran, *(refused | {"tool": tool} for tool in "ttu")]
+    text = "\n".join(map(json.dumps, lines))
+    summary = json.loads(
+        site.ctl("-j", "audit", "-S", "-m", "0", "-", input=text).stdout)
+    assert summary["tools"] == [
+        {"tool": "t", "calls": 3, "failed": 2, "slow": 1,
+         "median_ms": 700, "p95_ms": 700, "max_ms": 700},
+        {"tool": "u", "calls": 1, "failed": 1, "slow": 0,
+         "median_ms": None, "p95_ms": None, "max_ms": None}]
+    assert summary["repeated"] == [], "a tool's own sql argument is no free SQL"
 
 
 def test_a_long_log_from_standard_input(site):

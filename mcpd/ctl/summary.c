@@ -15,8 +15,8 @@ struct group {
 	const char *problem;
 	const char *shape;
 	size_t calls, failed, slow;
-	double *ms; /* of each call */
-	size_t room;
+	double *ms; /* of each call that ran to its end */
+	size_t timed, room;
 };
 
 struct groups {
@@ -61,12 +61,15 @@ group_for(struct groups *groups, const char *tool, const char *problem,
 }
 
 static void
-count_call(struct group *group, double ms, bool failed, bool slow)
+count_call(struct group *group, const json_t *ms, bool failed, bool slow)
 {
-	group->ms = grow(group->ms, group->calls, &group->room, sizeof(ms));
-	group->ms[group->calls++] = ms;
+	group->calls++;
 	group->failed += failed;
 	group->slow += slow;
+	if (!json_is_number(ms))
+		return;
+	group->ms = grow(group->ms, group->timed, &group->room, sizeof(double));
+	group->ms[group->timed++] = json_number_value(ms);
 }
 
 /* A statement less its values, so that one question asked often is one line. */
@@ -91,7 +94,7 @@ add_sql_shape(struct buf *shape, struct span sql)
 
 /* Free SQL's shape, and otherwise the arguments' names.  True for the first. */
 static bool
-add_shape(struct buf *shape, const json_t *line)
+add_shape(struct buf *shape, const char *tool, const json_t *line)
 {
 	struct span arguments = jr_span(json_object_get(line, "arguments"));
 	struct span inside = jr_inside(arguments), key, value;
@@ -101,7 +104,8 @@ add_shape(struct buf *shape, const json_t *line)
 		buf_adds(shape, "(too long to be kept)");
 		return false;
 	}
-	if (jr_string(&sql, jr_member(arguments, "sql"))) {
+	if (strcmp(tool, "query") == 0 &&
+	    jr_string(&sql, jr_member(arguments, "sql"))) {
 		add_sql_shape(shape, buf_span(&sql));
 		buf_free(&sql);
 		return true;
@@ -118,15 +122,16 @@ summary_add(const json_t *line, double slow_ms)
 	const char *tool = json_string_value(json_object_get(line, "tool"));
 	const char *outcome =
 	    json_string_value(json_object_get(line, "outcome"));
-	double ms = json_number_value(json_object_get(line, "duration_ms"));
+	const json_t *ms = json_object_get(line, "duration_ms");
 	struct buf shape = { 0 };
-	bool failed, slow = ms >= slow_ms;
+	bool failed,
+	    slow = json_is_number(ms) && json_number_value(ms) >= slow_ms;
 
 	if (tool == NULL || outcome == NULL)
 		return;
 	failed = strcmp(outcome, "ok") != 0;
 	count_call(group_for(&tools, tool, "", ""), ms, failed, slow);
-	if (add_shape(&shape, line))
+	if (add_shape(&shape, tool, line))
 		count_call(group_for(&queries, tool, "", buf_str(&shape)), ms,
 		    failed, slow);
 	if (failed || slow)
@@ -159,18 +164,21 @@ by_value(const void *a, const void *b)
 	return (x > y) - (x < y);
 }
 
-/* By nearest rank, from times that are sorted. */
-static double
+/* By nearest rank, from times that are sorted; null if there are none. */
+static json_t *
 percentile(const struct group *group, size_t percent)
 {
-	return group->ms[(group->calls * percent + 99) / 100 - 1];
+	if (group->timed == 0)
+		return json_null();
+	return json_real(group->ms[(group->timed * percent + 99) / 100 - 1]);
 }
 
 static json_t *
 row_for(struct group *group)
 {
-	qsort(group->ms, group->calls, sizeof(*group->ms), by_value);
-	return json_pack("{s:s, s:s*, s:o*, s:I, s:I, s:I, s:f, s:f, s:f}",
+	if (group->timed > 0)
+		qsort(group->ms, group->timed, sizeof(*group->ms), by_value);
+	return json_pack("{s:s, s:s*, s:o*, s:I, s:I, s:I, s:o, s:o, s:o}",
 	    "tool", group->tool, "problem",
 	    *group->problem ? group->problem : NULL, "shape",
 	    *group->shape ? json_string(group->shape) : NULL, "calls",
