@@ -24,7 +24,8 @@ def people(server, db):
     server.sql(f"""CREATE DATABASE `{name}`; CREATE DATABASE `{db.name}x"a'`;
         CREATE TABLE `{db.name}x"a'`.other (i INT); USE `{name}`;
         CREATE TABLE people (id INT, email TEXT, homePhone2 TEXT, hotel TEXT,
-            address_id INT, tax_id INT, `住所` TEXT, `e mail\nrole x` TEXT);
+            address_id INT, tax_id INT, `住所` TEXT, `e mail\nrole x` TEXT,
+            IPAddress TEXT, ZIP TEXT);
         INSERT INTO people (id, email) VALUES (1, 'a@example.com');
         CREATE TABLE `only` (i INT)""")
     return name
@@ -36,7 +37,7 @@ def test_init_to_an_answer(server, db, people, mcpd, tmp_path, by_socket):
     done = init(tmp_path, "-j", "init", "-o", "new", address, people)
     assert json.loads(done.stdout)["personal"] == [
         "people.email", "people.homePhone2", "people.tax_id", "people.住所",
-        "people.e mail\nrole x"]
+        "people.e mail\nrole x", "people.IPAddress", "people.ZIP"]
     files = {p.name: p.read_text() for p in (tmp_path / "new").iterdir()}
     assert {p.name for p in (tmp_path / "new").iterdir()
             if p.stat().st_mode & 0o077 == 0} >= {"reader.pw", "reader.sql"}
@@ -108,6 +109,17 @@ def test_check_config_and_files(db, mcpd):
     found = findings(daemon)
     assert "chmod 600" in found["error"] and "chmod o-w" in found["error"]
     assert "not tried" in found["warning"]
+
+
+@pytest.mark.parametrize("name", ["more.conf", "text.md", "prompts"])
+def test_check_every_file_of_the_config(db, mcpd, name):
+    daemon = mcpd(db.conf('include "more.conf"'), db.files | {
+        "more.conf": 'instructions file "text.md"\nprompts "prompts"',
+        "text.md": "Ask.", "prompts/a.md": "---\ndescription: A\n---\nDo."},
+        start=False)
+    assert findings(daemon)["error"] == ""
+    (daemon.folder / name).chmod(0o777)
+    assert f"chmod o-w {daemon.folder / name}\n" in findings(daemon)["error"]
 
 
 @pytest.mark.parametrize("more, days, names, level, words", [

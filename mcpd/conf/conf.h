@@ -137,9 +137,16 @@ struct limits {
 	unsigned request_seconds; /* to send a whole request */
 };
 
+/* A file or folder that the config was read from, other than a secret's. */
+struct conf_file {
+	SLIST_ENTRY(conf_file) entry;
+	const char *path;
+};
+
 struct conf {
 	struct arena arena;
 	struct source *source; /* conf/source.h */
+	SLIST_HEAD(, conf_file) files;
 	TAILQ_HEAD(, secret) secrets;
 
 	TAILQ_HEAD(, listener) listeners;

@@ -94,7 +94,10 @@ static const struct span *
 remember(struct conf *conf, const char *key, struct span content)
 {
 	struct span *copy = ARENA_NEW(&conf->arena, struct span);
+	struct conf_file *file = ARENA_NEW(&conf->arena, struct conf_file);
 
+	file->path = arena_string(&conf->arena, span_skip(span_of(key), 1));
+	SLIST_INSERT_HEAD(&conf->files, file, entry);
 	*copy =
 	    (struct span){ arena_string(&conf->arena, content), content.len };
 	map_put(&conf->source->files, span_of(key), copy);

@@ -125,12 +125,14 @@ static void
 check_files(struct conf *conf)
 {
 	const unsigned before = counts[LEVEL_WARNING] + counts[LEVEL_ERROR];
+	const struct conf_file *file;
 	struct buf errors = { 0 };
 
 	if (conf_read_secrets(conf, &errors) == -1)
 		finding_lines(FILES, &errors);
-	forbid_mode(ctl_conf_path(), S_IWOTH, LEVEL_ERROR,
-	    "anyone can give themselves a role", "o-w");
+	SLIST_FOREACH(file, &conf->files, entry)
+	forbid_mode(file->path, S_IWOTH, LEVEL_ERROR,
+	    "anyone can change what mcpd allows or says", "o-w");
 	forbid_mode(conf->state, S_IWOTH, LEVEL_ERROR,
 	    "anyone can replace the control socket", "o-w");
 	forbid_mode(conf->store_folder, S_IRWXG | S_IRWXO, LEVEL_WARNING,

@@ -21,7 +21,14 @@ static const char *const personal[] = { "_email_", "_e_mail_", "_mail_",
 	/* Japanese has no spaces to go by. */
 	"氏名", "本名", "住所", "電話", "メール", "生年月日", "郵便", "口座" };
 
-/* "homePhone2" becomes "_home_phone_". */
+static bool
+starts_word(unsigned char last, unsigned char c, unsigned char next)
+{
+	return isupper(c) &&
+	    (islower(last) || (isupper(last) && islower(next)));
+}
+
+/* "homePhone2" becomes "_home_phone_", and "IPAddress" "_ip_address_". */
 static void
 add_words(struct buf *words, const char *name)
 {
@@ -32,7 +39,8 @@ add_words(struct buf *words, const char *name)
 		const unsigned char c = (unsigned char)*name;
 		const bool letter = isalpha(c) || c >= 0x80;
 
-		if (letter ? isupper(c) && islower(last) : last != '_')
+		if (letter ? starts_word(last, c, (unsigned char)name[1]) :
+			     last != '_')
 			buf_addc(words, '_');
 		if (letter)
 			buf_addc(words, (char)tolower(c));
