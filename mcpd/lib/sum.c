@@ -7,7 +7,7 @@
 
 #define LIMB_DIGITS 9
 #define LIMB_BASE 1000000000
-#define FRACTION_LIMBS 4
+#define FRACTION_LIMBS 5 /* MariaDB's DECIMAL has up to 38 places */
 #define FRACTION_DIGITS ((int64_t)FRACTION_LIMBS * LIMB_DIGITS)
 
 /* The top limb is left for carries. */

@@ -1,13 +1,14 @@
 /*
  * Exact sums of the numbers that MySQL prints.  A zeroed sum is 0.  It has
- * room for any DECIMAL, and takes a billion additions.
+ * room for any DECIMAL, and takes a billion additions.  A double loses what it
+ * has past the 45th place.
  */
 #ifndef LIB_SUM_H
 #define LIB_SUM_H
 
 #include "lib/buf.h"
 
-#define SUM_LIMBS 14
+#define SUM_LIMBS 15
 
 struct sum {
 	int64_t limbs[SUM_LIMBS]; /* least first, each with its own sign */
