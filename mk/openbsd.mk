@@ -1,5 +1,5 @@
-# Compiles what differs on OpenBSD, against declarations.  That is all the
-# testing that it gets.
+# Compiles what differs on OpenBSD, against declarations.  It has never been
+# run there.
 
 openbsd-check:
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -Werror -fsyntax-only \

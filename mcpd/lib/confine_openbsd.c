@@ -1,10 +1,15 @@
 /* Confinement on OpenBSD: unveil(2) for paths, pledge(2) for the rest. */
 #include <sys/resource.h>
+#include <sys/stat.h>
 
+#include <errno.h>
+#include <libgen.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "lib/confine.h"
 #include "lib/log.h"
+#include "lib/watch.h"
 
 #ifdef __OpenBSD__
 
@@ -13,7 +18,8 @@ static const struct {
 	const char *words;
 } pledges[] = {
 	{ SANDBOX_ACCEPT, " inet" },
-	{ SANDBOX_TCP, " inet" },
+	/* getaddrinfo(3) reads resolv.conf even for a numeric address. */
+	{ SANDBOX_TCP, " inet dns" },
 	{ SANDBOX_UNIX, " unix" },
 	{ SANDBOX_DNS, " dns" },
 	{ SANDBOX_READ, " rpath" },
@@ -49,10 +55,25 @@ permissions(enum sandbox_promise promise)
 	}
 }
 
+/* unveil(2) keeps a name within its folder, and is undone if that is new. */
+static void
+watch_folder(const char *path, struct buf *watched)
+{
+	char *copy = xstrdup(path);
+	const char *folder = dirname(copy);
+	struct stat st;
+
+	watch_add(watched, folder, stat(folder, &st) == 0 ? &st : NULL);
+	free(copy);
+}
+
 const char *
-confine(const struct needs *needs, struct buf *watched UNUSED)
+confine(const struct needs *needs, struct buf *watched)
 {
 	struct buf words = { 0 };
+
+	for (size_t i = 0; i < needs->path_count; i++)
+		watch_folder(needs->paths[i].path, watched);
 
 	/* The first call hides the rest, even if no path is needed. */
 	if (unveil("/", "") == -1)
@@ -60,7 +81,9 @@ confine(const struct needs *needs, struct buf *watched UNUSED)
 	for (size_t i = 0; i < needs->path_count; i++) {
 		const struct need_path *need = &needs->paths[i];
 
-		if (unveil(need->path, permissions(need->promise)) == -1)
+		/* A socket's folder may come only when its server starts. */
+		if (unveil(need->path, permissions(need->promise)) == -1 &&
+		    errno != ENOENT)
 			fatal("unveil %s", need->path);
 	}
 
