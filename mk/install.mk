@@ -3,7 +3,8 @@
 BINDIR ?= $(PREFIX)/bin
 SBINDIR ?= $(PREFIX)/sbin
 MANDIR ?= $(PREFIX)/$(if $(OPENBSD),,share/)man
-EXAMPLEDIR ?= $(PREFIX)/share/doc/mcpd/examples
+DOCDIR = $(PREFIX)/share/doc/mcpd
+EXAMPLEDIR ?= $(DOCDIR)/examples
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 INSTALL ?= install
 OPENBSD = $(filter OpenBSD,$(shell uname -s))
@@ -15,15 +16,17 @@ INSTALLED = 755:$(O)/mcpd:$(SBINDIR)/mcpd \
 	$(foreach f,$(wildcard *.5),644:$(f):$(MANDIR)/man5/$(f)) \
 	$(foreach f,$(wildcard *.8),644:$(f):$(MANDIR)/man8/$(f)) \
 	$(foreach f,$(SAMPLES),644:$(O)/etc/$(f):$(EXAMPLEDIR)/$(f)) \
-	$(foreach f,$(EXAMPLES),644:etc/examples/$(f):$(EXAMPLEDIR)/$(f)) \
+	$(call examples,644,conf json md sql) $(call examples,755,py) \
 	$(if $(OPENBSD),555:$(O)/etc/mcpd.rc:$(SYSCONFDIR)/rc.d/mcpd,$(SYSTEMD))
 SAMPLES = mcpd.conf mcpd-discord.conf mcpd-discord.cron mcpd-discord.sql
-EXAMPLES = $(patsubst etc/examples/%,%,$(shell find etc/examples -type f \
-	! -name '*.pyc' ! -name '*.pw' ! -name '*.key' ! -name '*.secret'))
 SYSTEMD = $(foreach f,mcpd.service mcpd-discord.service mcpd-discord.timer, \
 	644:$(O)/etc/$(f):$(UNITDIR)/$(f)) \
 	644:$(O)/etc/mcpd.sysusers:$(PREFIX)/lib/sysusers.d/mcpd.conf \
 	644:$(O)/etc/mcpd.tmpfiles:$(PREFIX)/lib/tmpfiles.d/mcpd.conf
+
+# By suffix, since whoever has tried an example has left its secrets beside it.
+examples = $(foreach f,$(wildcard $(2:%=etc/examples/*/*.%) \
+	$(2:%=etc/examples/*/prompts/*.%)),$(1):$(f):$(f:etc/examples/%=$(EXAMPLEDIR)/%))
 
 # These are the administrator's: never replaced, and removed only if unchanged.
 CONFIGS = 644:$(O)/etc/mcpd.conf:$(SYSCONFDIR)/mcpd/mcpd.conf \
@@ -47,7 +50,7 @@ uninstall: $(call sources,$(CONFIGS))
 	$(call each,$(INSTALLED),rm -f "$$to")
 	$(call each,$(CONFIGS),if cmp -s $$from "$$to"; then rm "$$to"; \
 	    elif [ -e "$$to" ]; then echo "Keeping $$to"; fi)
-	@for folder in $(dir $(EXAMPLEDIR)) $(SYSCONFDIR)/mcpd; do \
+	@for folder in $(EXAMPLEDIR) $(DOCDIR) $(SYSCONFDIR)/mcpd; do \
 	    [ ! -d "$(DESTDIR)$$folder" ] || \
 	    find "$(DESTDIR)$$folder" -type d -empty -delete; done
 
@@ -59,8 +62,8 @@ $(O)/compiled-paths: FORCE
 $(O)/installed-paths: FORCE
 	$(call remember,$(BINDIR) $(SBINDIR))
 
-$(patsubst %.c,$(O)/o/%.o,$(shell grep -rlE --include='*.c' \
-    'CONF_FILE|SYSCONFDIR|LOCALSTATEDIR' mcpd)): $(O)/compiled-paths
+$(patsubst %.c,$(O)/o/%.o,$(shell grep -lE 'CONF_FILE|SYSCONFDIR|LOCALSTATEDIR' \
+    mcpd/*.c mcpd/*/*.c)): $(O)/compiled-paths
 
 $(O)/etc/%: etc/% $(O)/compiled-paths $(O)/installed-paths
 	@mkdir -p $(@D)

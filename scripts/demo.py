@@ -48,7 +48,7 @@ def show_how_to_connect(daemon: Daemon, name: str) -> None:
 
 
 def main(name: str) -> None:
-    names = sorted(path.name for path in EXAMPLES.iterdir())
+    names = sorted(path.name for path in EXAMPLES.iterdir() if path.is_dir())
     if name not in names:
         sys.exit(f"There is no example {name!r}.  Choose: {', '.join(names)}")
     for ending in ENDINGS:

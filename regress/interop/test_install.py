@@ -148,6 +148,21 @@ def test_destdir(make, home):
     assert files(stage) == set()
 
 
+def test_examples_are_installed_without_their_secrets(make, home):
+    examples, stage = home / "clone/etc/examples", home / "examples"
+    shipped = files(examples)
+    write_secret(examples / "board/owner.hash", "a password's hash")
+    (stage / "another's").mkdir(parents=True)
+    hand_over(home)
+    where = "PREFIX=/usr", f"DESTDIR={stage}", "EXAMPLEDIR=/mcpd"
+    make("install", *where)
+    installed = {name for name in files(stage / "mcpd") if "/" in name}
+    assert installed == shipped - {".gitignore"}
+    assert os.access(stage / "mcpd/board/generate.py", os.X_OK)
+    make("uninstall", *where)
+    assert (stage / "another's").is_dir() and not (stage / "mcpd").exists()
+
+
 def test_lintian_has_nothing_to_say(package):
     assert run("lintian", "--fail-on", "error,warning", package,
                cwd="/", **UNPRIVILEGED) == ""
