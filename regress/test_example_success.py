@@ -180,3 +180,12 @@ def test_renewals(daemon, data, today):
     found = client.call("list_renewals_due", within_days=366,
                         name=due[0].name.upper())
     assert records(found["renewals"])[0]["account_id"] == due[0].id
+
+
+def test_a_churned_account_does_not_renew(daemon, data, server):
+    churned = next(a for a in data.accounts if a.status == "churned")
+    change = "UPDATE success.accounts SET renews_on = {} WHERE id = %s"
+    server.sql(change.format("CURDATE() + INTERVAL 1 DAY"), (churned.id,))
+    found = daemon.call("list_renewals_due", name=churned.name)
+    server.sql(change.format("NULL"), (churned.id,))
+    assert (found["totals"]["accounts"], ids(found["renewals"])) == (0, [])
