@@ -82,8 +82,8 @@ read_role(struct line *l, void *object)
 }
 
 /* MySQL's collations hold an accented name equal to a plain one. */
-const char *
-line_person(struct line *l)
+static const char *
+read_person(struct line *l)
 {
 	struct span name = span_of(line_string(l, "a person's name"));
 	bool good = name.len > 0 && name.len <= PERSON_MAX &&
@@ -144,7 +144,7 @@ read_trust(struct line *l, void *object)
 	trust->role = line_role(l);
 	trust->write = line_accept(l, "write");
 	if (line_accept(l, "person"))
-		trust->person = line_person(l);
+		trust->person = read_person(l);
 	trust->write = trust->write || line_accept(l, "write");
 
 	trust->number = 1;

@@ -95,9 +95,6 @@ const struct role *line_role(struct line *);
 /* One role or more, up to the word "until", which may be NULL, or a block. */
 roleset line_roles(struct line *, const char *until);
 
-/* A person's name: printable ASCII, and in lower case if it is an address. */
-const char *line_person(struct line *);
-
 /* A database's name. */
 struct database *line_database(struct line *);
 

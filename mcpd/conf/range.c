@@ -5,7 +5,7 @@
  * loses no row and can use an index, and the second is exact.
  */
 #include "conf/range.h"
-#include "sql/outline.h"
+#include "sql/lex.h"
 
 struct scan {
 	const struct tool *tool;

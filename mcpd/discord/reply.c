@@ -61,7 +61,7 @@ field_array(struct reply *reply, json_t *object, const char *key)
 	return NULL;
 }
 
-const char *
+static const char *
 field_text(struct reply *reply, json_t *object, const char *key)
 {
 	const char *text = json_string_value(field(object, key));

@@ -29,7 +29,6 @@ bool field_given(const json_t *object, const char *key);
 
 /* With a NULL key, these read the value itself. */
 json_t *field_array(struct reply *, json_t *object, const char *key);
-const char *field_text(struct reply *, json_t *object, const char *key);
 const char *field_copy(struct reply *, json_t *object, const char *key,
     struct arena *);
 bool field_flag(struct reply *, json_t *object, const char *key);
