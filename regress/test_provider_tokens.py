@@ -52,6 +52,8 @@ def test_one_token_works_on_every_host(daemon, start, provider, mint):
     assert daemon.audit("call")[-1]["door"] == "jwt"
     assert daemon.http("GET", "/.well-known/oauth-protected-resource").json[
         "authorization_servers"] == [provider.issuer]
+    assert daemon.post(PING).headers["WWW-Authenticate"].endswith(
+        ', scope="openid email"')
     assert daemon.http("POST", "/oauth/register", "{}").status == 404
 
 

@@ -189,7 +189,7 @@ def test_sign_in_paths_are_carried_to_auth(mcpd, db):
     with Wire(daemon) as wire:
         reply = wire.ask(request(Host="MCP.example.com"))
         assert reply.headers["WWW-Authenticate"] == (
-            f'Bearer resource_metadata="{url}{path}"')
+            f'Bearer resource_metadata="{url}{path}", scope="mcp"')
         found = wire.ask(get(path))
         assert found.json["resource"] == f"{url}/mcp"
         head = wire.send(get(path, method="HEAD")).reply(False)

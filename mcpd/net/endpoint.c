@@ -1,3 +1,4 @@
+#include "conf/signin.h"
 #include "lib/audit.h"
 #include "lib/crypto.h"
 #include "net/endpoint.h"
@@ -15,8 +16,8 @@ challenge(struct exchange *x, bool bad_token, const char *why)
 	if (net.conf->signin != NULL)
 		buf_printf(&field,
 		    "resource_metadata=\"%s"
-		    "/.well-known/oauth-protected-resource/mcp\"",
-		    net.conf->url);
+		    "/.well-known/oauth-protected-resource/mcp\", scope=\"%s\"",
+		    net.conf->url, signin_scope(net.conf->signin));
 	else
 		buf_adds(&field, "realm=\"mcpd\"");
 	buf_adds(&field, bad_token ? ", error=\"invalid_token\"\r\n" : "\r\n");
