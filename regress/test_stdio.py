@@ -49,7 +49,8 @@ def rows(answer):
 def test_a_session_of_an_older_revision(daemon):
     hello, *answers = converse(
         command(daemon), PING | {"method": "initialize", "params": {
-            "protocolVersion": "2025-06-18", "clientInfo": {"name": "desk"}}},
+            "protocolVersion": "2025-06-18",
+            "clientInfo": {"name": "猫\r\nX: y"}}},
         NOTE, b"", *(call("query", n, sql=f"SELECT {n}") for n in range(50)),
         [PING])
     assert hello["result"]["protocolVersion"] == "2025-06-18"
@@ -58,7 +59,8 @@ def test_a_session_of_an_older_revision(daemon):
     assert {n: rows(answer) for n, answer in by_id.items()} == {
         n: [[n]] for n in range(50)}
     line = daemon.audit("call")[-1]
-    assert (line["caller"], line["client"]) == ("token:desk", "desk")
+    assert (line["caller"], line["client"]) == (
+        "token:desk", "猫\\x0d\\x0aX: y")
 
 
 def test_the_latest_revision_gets_its_headers(daemon):

@@ -240,8 +240,13 @@ add_fields(struct buf *fields, struct span method, const json_t *params)
 	buf_adds(fields,
 	    "Content-Type: application/json\r\n"
 	    "Accept: application/json, text/event-stream\r\n");
-	add_field(fields, "User-Agent",
-	    utf8_cut(buf_span(&bridge.client), MSG_CLIENT_MAX));
+	/* A server decodes base64 only in MCP's own fields. */
+	if (bridge.client.len > 0) {
+		buf_adds(fields, "User-Agent: ");
+		utf8_add_visible(fields,
+		    utf8_cut(buf_span(&bridge.client), MSG_CLIENT_MAX));
+		buf_adds(fields, "\r\n");
+	}
 	if (version.p == NULL) {
 		add_field(fields, "MCP-Protocol-Version",
 		    buf_span(&bridge.version));
