@@ -170,6 +170,15 @@ def test_a_call_needs_no_handshake(daemon, data):
     assert tool_json(ask(daemon, data))["rows"] == [[7]]
 
 
+@pytest.mark.parametrize("data", [
+    modern("server/discover"), modern("tools/list"), query(),
+    modern("tools/call", params={"name": "query"})], ids=range(4))
+def test_each_result_names_the_server(daemon, data):
+    reply = ask(daemon, data)
+    assert reply.json["result"]["_meta"][META + "serverInfo"]["name"] == "mcpd"
+    assert reply.body.count(b"serverInfo") == 1
+
+
 def test_a_huge_integer_is_the_tools_to_refuse(daemon):
     failure = daemon.fails("query", sql="SELECT 1", limit=2**70)
     assert failure.type == "validation-failed"

@@ -42,9 +42,9 @@ write_cache_hints(struct buf *out)
 }
 
 static void
-write_server_info(struct buf *out, const char *key)
+write_server_info(struct buf *out)
 {
-	jw_object(out, key);
+	jw_object(out, "serverInfo");
 	jw_string(out, "name", "mcpd");
 	jw_string(out, "version", db.conf->version);
 	jw_object_end(out);
@@ -66,9 +66,6 @@ write_discovery(struct buf *out, const struct role *role)
 		jw_string(out, NULL, mcp_revision_names[i - 1]);
 	jw_array_end(out);
 	write_offer(out, role);
-	jw_object(out, "_meta");
-	write_server_info(out, "io.modelcontextprotocol/serverInfo");
-	jw_object_end(out);
 }
 
 static void
@@ -100,7 +97,7 @@ write_result(struct buf *out, const struct msg_call *msg,
 	case MCP_INITIALIZE:
 		jw_string(out, "protocolVersion",
 		    mcp_revision_names[msg->ask.revision]);
-		write_server_info(out, "serverInfo");
+		write_server_info(out);
 		write_offer(out, role);
 		break;
 	case MCP_DISCOVER:

@@ -12,6 +12,9 @@
 #define MCP_META_CAPABILITIES "io.modelcontextprotocol/clientCapabilities"
 #define MCP_META_CLIENT "io.modelcontextprotocol/clientInfo"
 
+/* And in a result's. */
+#define MCP_META_SERVER "io.modelcontextprotocol/serverInfo"
+
 /* JSON-RPC error codes. */
 #define MCP_HEADER_MISMATCH (-32020)
 #define MCP_UNSUPPORTED_VERSION (-32022)

@@ -67,6 +67,8 @@ answered(struct exchange *x, void *rpc, const struct msg_reply *reply)
 	if (was_refused(x, reply))
 		return;
 	rpc_answer(rpc, reply->kind == REPLY_ERROR, reply->json);
+	if (reply->kind == REPLY_RESULT)
+		rpc_name_server(rpc, net.conf->version);
 	if (LIST_EMPTY(&x->errands))
 		send_answers(x);
 }

@@ -80,6 +80,21 @@ rpc_answer(struct rpc *rpc, bool is_error, struct span json)
 	    200;
 }
 
+void
+rpc_name_server(struct rpc *rpc, const char *version)
+{
+	struct buf *out = &rpc->answer;
+
+	if (!is_modern(rpc))
+		return;
+	buf_truncate(out, out->len - strlen("}}"));
+	jw_object(out, "_meta");
+	jw_object(out, MCP_META_SERVER);
+	jw_string(out, "name", "mcpd");
+	jw_string(out, "version", version);
+	buf_adds(out, "}}}}");
+}
+
 /* A fault of the envelope is 400, and a method's is as rpc_answer() says. */
 enum blame {
 	ENVELOPE,

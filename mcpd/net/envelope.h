@@ -42,6 +42,9 @@ void envelope_parse(struct envelope *, struct span body,
 /* json is a result or an error object. */
 void rpc_answer(struct rpc *, bool is_error, struct span json);
 
+/* Adds to a result the serverInfo that 2026-07-28 wants in each. */
+void rpc_name_server(struct rpc *, const char *version);
+
 /* Once all are answered: fills an empty buf, and gives the HTTP status. */
 unsigned envelope_reply(struct envelope *, struct buf *);
 
