@@ -13,6 +13,8 @@ const struct http_fault http_body_too_large = { 413, "the body is too large" };
 static const struct http_fault
     head_too_large = { 431,
 	    "the head is over " NUMBER_TEXT(HTTP_HEAD_MAX) " bytes" },
+    line_too_long = { 414,
+	    "the first line is over " NUMBER_TEXT(HTTP_HEAD_MAX) " bytes" },
     too_many_fields = { 431,
 	    "there are over " NUMBER_TEXT(HTTP_FIELDS_MAX) " header fields" },
     bad_byte = { 400, "the head holds a control character" },
@@ -22,8 +24,8 @@ static const struct http_fault
     bad_field = { 400, "a header field is malformed or folded" },
     bad_length = { 400, "Content-Length is not one number" },
     bad_framing = { 400,
-	    "Transfer-Encoding must come once, in HTTP/1.1, and without "
-	    "Content-Length" },
+	    "Transfer-Encoding must come once, in HTTP/1.1, without "
+	    "Content-Length, and end in chunked" },
     bad_coding = { 501, "the only transfer coding is chunked" },
     bad_chunk = { 400, "a chunk is malformed" },
     too_many_extras = { 400, "chunk extensions or trailers are too long" };
@@ -74,7 +76,12 @@ http_find_head(struct span s, size_t *seen, size_t *size)
 		}
 	}
 	*seen = end;
-	return end == HTTP_HEAD_MAX ? &head_too_large : NULL;
+	if (end < HTTP_HEAD_MAX)
+		return NULL;
+	/* An empty line may come before the first. */
+	return span_has(span_skip(span_head(s, end), 2), '\n') ?
+	    &head_too_large :
+	    &line_too_long;
 }
 
 /* Takes a line that ends in CRLF and holds no other control character. */
@@ -176,6 +183,17 @@ asks_to_close(const struct http_head *head)
 	return false;
 }
 
+static bool
+ends_in_chunked(struct span codings)
+{
+	struct span last;
+
+	do
+		last = span_field(&codings, ',');
+	while (codings.len > 0);
+	return span_is_nocase(span_trim(last), "chunked");
+}
+
 static const struct http_fault *
 parse_framing(struct http_head *head, enum http_framing otherwise)
 {
@@ -186,10 +204,12 @@ parse_framing(struct http_head *head, enum http_framing otherwise)
 	head->close = head->old || asks_to_close(head);
 	head->framing = lengths > 0 ? HTTP_LENGTH : otherwise;
 	if (codings > 0) {
-		if (codings > 1 || lengths > 0 || head->old)
+		struct span coding = http_field(head, "Transfer-Encoding");
+
+		if (codings > 1 || lengths > 0 || head->old ||
+		    !ends_in_chunked(coding))
 			return &bad_framing;
-		if (!span_is_nocase(http_field(head, "Transfer-Encoding"),
-			"chunked"))
+		if (!span_is_nocase(coding, "chunked"))
 			return &bad_coding;
 		head->framing = HTTP_CHUNKED;
 	} else if (lengths > 1 ||
@@ -306,6 +326,7 @@ http_add_status(struct buf *out, unsigned status)
 		{ 405, "Method Not Allowed" },
 		{ 408, "Request Timeout" },
 		{ 413, "Content Too Large" },
+		{ 414, "URI Too Long" },
 		{ 415, "Unsupported Media Type" },
 		{ 417, "Expectation Failed" },
 		{ 429, "Too Many Requests" },
