@@ -61,6 +61,8 @@ FAULTS = {
     "not UTF-8": (request(b'{"id":"\xff"}'), 400, -32700, None),
     "repeated key": (request(json.dumps(PING)[:-1].encode()
                              + b',"\\u006dethod":"x"}'), 400, -32700, None),
+    "repeated name": (request(json.dumps(named("query"))[:-2].encode()
+                              + b',"name":"x"}}'), 400, -32700, None),
     "deep": (request(nested(33)), 400, -32700, None),
     "very deep": (request(b"[" * 1000000), 400, -32700, None),
     "many values": (request(PING | {"x": [0] * 20000}), 400, -32700, None),

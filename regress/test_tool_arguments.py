@@ -200,6 +200,15 @@ def test_missing_and_unknown_arguments(daemon):
     assert '"y" is unknown. mixed takes t, x' in message
 
 
+@pytest.mark.parametrize("first", ["1", "null"])
+def test_a_repeated_argument_is_refused(daemon, first):
+    reply = daemon.http("POST", "/mcp", (
+        '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":'
+        '"integer","arguments":{"v":%s,"\\u0076":2}}}' % first),
+        {"Content-Type": "application/json"})
+    assert reply.json["result"]["isError"] and b"given twice" in reply.body
+
+
 def test_defaults(daemon):
     usual = {"a": 20, "b": str(2**64 - 1), "c": 1, "d": None, "e": 1,
              "f": "0.1", "g": UUID}

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "db/db.h"
 #include "db/server.h"
 #include "db/thread.h"
 #include "lib/log.h"
