@@ -21,15 +21,21 @@ struct owner {
 	size_t waiting_count;
 };
 
+/* A thread's own, on its stack. */
+struct worker {
+	SLIST_ENTRY(worker) entry;
+	sem_t call; /* at a system call less than a condition */
+};
+
 struct pool {
 	const struct pool_ops *ops;
 	unsigned size;
 	unsigned share;
-	sem_t call;  /* for a thread, at a system call less than a condition */
 	int bell[2]; /* holds one byte while "done" is not empty */
 
 	pthread_mutex_t lock; /* over the rest, the owners and their tasks */
-	unsigned threads;
+	SLIST_HEAD(, worker)
+	idle;	     /* the latest first, as its caches are warm */
 	bool called; /* a thread is on its way */
 	unsigned running;
 	size_t waiting;
@@ -91,14 +97,15 @@ unlock_and_call(struct pool *pool)
 {
 	const bool call = !pool->called && pool->running < pool->size &&
 	    next_owner(pool) != NULL;
-	const bool hire = call && pool->running == pool->threads;
+	struct worker *worker = call ? SLIST_FIRST(&pool->idle) : NULL;
 
 	pool->called |= call;
-	pool->threads += hire;
+	if (worker != NULL)
+		SLIST_REMOVE_HEAD(&pool->idle, entry);
 	pthread_mutex_unlock(&pool->lock);
-	if (hire)
+	if (call && worker == NULL)
 		thread_start(work, pool);
-	if (call && sem_post(&pool->call) == -1)
+	else if (call && sem_post(&worker->call) == -1)
 		fatal("sem_post");
 }
 
@@ -127,7 +134,7 @@ put_done(struct pool *pool, struct task *task)
 
 /* Runs tasks until none can start. */
 static void
-serve(struct pool *pool)
+serve(struct pool *pool, struct worker *worker)
 {
 	struct task *task = NULL;
 	bool ring = false;
@@ -138,7 +145,8 @@ serve(struct pool *pool)
 			ring = put_done(pool, task);
 		else
 			pool->called = false;
-		task = take_next(pool);
+		if ((task = take_next(pool)) == NULL)
+			SLIST_INSERT_HEAD(&pool->idle, worker, entry);
 		unlock_and_call(pool);
 		if (ring && write(pool->bell[1], "", 1) != 1)
 			fatal("cannot wake the event loop");
@@ -150,11 +158,13 @@ serve(struct pool *pool)
 static void *
 work(void *arg)
 {
-	struct pool *pool = arg;
+	struct worker worker;
 
+	if (sem_init(&worker.call, 0, 1) == -1)
+		fatal("sem_init");
 	for (;;) {
-		if (sem_wait(&pool->call) == 0)
-			serve(pool);
+		if (sem_wait(&worker.call) == 0)
+			serve(arg, &worker);
 		else if (errno != EINTR)
 			fatal("sem_wait");
 	}
@@ -190,8 +200,7 @@ pool_new(unsigned size, unsigned share, const struct pool_ops *ops)
 	TAILQ_INIT(&pool->line);
 	TAILQ_INIT(&pool->done);
 	thread_lock_init(&pool->lock);
-	if (sem_init(&pool->call, 0, 0) == -1 ||
-	    pipe2(pool->bell, O_CLOEXEC) == -1)
+	if (pipe2(pool->bell, O_CLOEXEC) == -1)
 		fatal("cannot make a pool of threads");
 	bell = xcheck(event_new(db.base, pool->bell[0], EV_READ | EV_PERSIST,
 	    collect, pool));
