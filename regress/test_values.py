@@ -16,13 +16,21 @@ PROTOCOLS = ("text", "prepared")
 # A column's type, a value for it in SQL, then its type and value in a result.
 COLUMNS = [
     ("TINYINT", "-128", "tinyint", "-128"),
+    ("TINYINT UNSIGNED", "255", "tinyint", "255"),
+    ("SMALLINT", "-32768", "smallint", "-32768"),
     ("SMALLINT UNSIGNED", "65535", "smallint", "65535"),
     ("MEDIUMINT", "-1", "mediumint", "-1"),
+    ("MEDIUMINT UNSIGNED", "16777215", "mediumint", "16777215"),
+    ("INT", "0", "int", "0"),
+    ("INT", "-2147483648", "int", "-2147483648"),
+    ("INT UNSIGNED", "4294967295", "int", "4294967295"),
     ("INT(6) ZEROFILL", "42", "int", "42"),
     ("INT(6) ZEROFILL", "0", "int", "0"),
     ("BIGINT", "9007199254740991", "bigint", "9007199254740991"),
     ("BIGINT", "9007199254740993", "bigint", '"9007199254740993"'),
     ("BIGINT", "-9223372036854775808", "bigint", '"-9223372036854775808"'),
+    ("BIGINT", "~0 >> 1", "bigint", '"9223372036854775807"'),
+    ("BIGINT UNSIGNED", "1 << 63", "bigint", '"9223372036854775808"'),
     ("BIGINT UNSIGNED", "~0", "bigint", '"18446744073709551615"'),
     ("DECIMAL(8,2)", "12.5", "decimal", "12.50"),
     ("DECIMAL(8,2) ZEROFILL", "0.5", "decimal", "0.50"),
@@ -171,6 +179,17 @@ def test_prepared_statement_follows_a_changed_table(module_db, session):
         result = session.ask("prepared", "SELECT * FROM moved")
         assert dict(zip(result["columns"], result["rows"][0])) == {
             "a": 1, "b": 2}
+
+
+def test_prepared_statement_follows_a_changed_sign(module_db, session):
+    module_db.sql("CREATE TABLE sign (n BIGINT); INSERT INTO sign VALUES (0)")
+    for kind, value in (("BIGINT", -2**63), ("BIGINT UNSIGNED", 2**64 - 1),
+                        ("BIGINT", -2**63), ("CHAR(3)", "'abc'")):
+        module_db.sql("UPDATE sign SET n = 0;"
+                      f"ALTER TABLE sign MODIFY n {kind};"
+                      f"UPDATE sign SET n = {value}")
+        text = str(value).strip("'")
+        assert f'[["{text}"]]' in session.raw("prepared", "SELECT n FROM sign")
 
 
 def test_statement_cache_is_bounded(module_db, session):

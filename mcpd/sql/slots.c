@@ -14,6 +14,7 @@
 #define END_PACKET_WARNINGS 1
 
 #define MICROSECOND_DIGITS 6
+#define INTEGER_BYTES sizeof("-9223372036854775808")
 
 struct slot {
 	char *data;
@@ -22,7 +23,11 @@ struct slot {
 	client_bool is_null;
 	enum enum_field_types type; /* that it is fetched as */
 	unsigned decimals;
-	MYSQL_TIME time;
+	bool is_unsigned;
+	union {
+		MYSQL_TIME time;
+		uint64_t integer; /* in two's complement, unless is_unsigned */
+	} binary;
 };
 
 static void
@@ -53,13 +58,21 @@ slots_free(struct slots *slots)
 }
 
 /*
- * The libraries print all but times.  Given one whose precision is not fixed,
- * Connector/C drops the fraction and Oracle's library overruns its stack.
+ * The libraries print all but plain integers, at which they are slow, and
+ * times. Given one whose precision is not fixed, Connector/C drops the fraction
+ * and Oracle's library overruns its stack.
  */
 static enum enum_field_types
 fetched_as(const MYSQL_FIELD *field)
 {
 	switch (field->type) {
+	case MYSQL_TYPE_TINY:
+	case MYSQL_TYPE_SHORT:
+	case MYSQL_TYPE_INT24:
+	case MYSQL_TYPE_LONG:
+	case MYSQL_TYPE_LONGLONG:
+		return field->flags & ZEROFILL_FLAG ? MYSQL_TYPE_STRING :
+						      MYSQL_TYPE_LONGLONG;
 	case MYSQL_TYPE_DATE:
 	case MYSQL_TYPE_TIME:
 	case MYSQL_TYPE_DATETIME:
@@ -76,8 +89,9 @@ bind_slot(struct slot *slot)
 	const bool text = slot->type == MYSQL_TYPE_STRING;
 
 	return (MYSQL_BIND){ .buffer_type = slot->type,
-		.buffer = text ? (void *)slot->data : &slot->time,
-		.buffer_length = text ? slot->size : sizeof(slot->time),
+		.buffer = text ? (void *)slot->data : &slot->binary,
+		.buffer_length = text ? slot->size : sizeof(slot->binary),
+		.is_unsigned = slot->is_unsigned,
 		.length = &slot->length,
 		.is_null = &slot->is_null };
 }
@@ -102,6 +116,7 @@ slots_bind(struct conn *conn, MYSQL_STMT *stmt, const MYSQL_FIELD *fields,
 	for (size_t i = 0; i < count; i++) {
 		slots->each[i].type = fetched_as(&fields[i]);
 		slots->each[i].decimals = fields[i].decimals;
+		slots->each[i].is_unsigned = fields[i].flags & UNSIGNED_FLAG;
 		slots->binds[i] = bind_slot(&slots->each[i]);
 	}
 	return bind_all(conn);
@@ -126,15 +141,10 @@ fetch_long_cells(struct conn *conn)
 	return 0;
 }
 
-/* At least so many digits, and then a mark. */
-static char *
+/* So many digits, of a value that has no more, and then a mark. */
+static inline char *
 put_field(char *at, unsigned long value, size_t digits, char mark)
 {
-	size_t needed = 1;
-
-	for (unsigned long rest = value; rest >= 10; rest /= 10)
-		needed++;
-	digits = MAXIMUM(digits, needed);
 	for (size_t i = digits; i > 0; i--, value /= 10)
 		at[i - 1] = (char)('0' + value % 10);
 	at[digits] = mark;
@@ -144,9 +154,13 @@ put_field(char *at, unsigned long value, size_t digits, char mark)
 static char *
 put_clock(char *at, const MYSQL_TIME *time, unsigned decimals)
 {
+	size_t hour_digits = 2;
+
+	for (unsigned rest = time->hour; rest >= 100; rest /= 10)
+		hour_digits++;
 	if (decimals > MICROSECOND_DIGITS)
 		decimals = time->second_part != 0 ? MICROSECOND_DIGITS : 0;
-	at = put_field(at, time->hour, 2, ':');
+	at = put_field(at, time->hour, hour_digits, ':');
 	at = put_field(at, time->minute, 2, ':');
 	at = put_field(at, time->second, 2, '.');
 	put_field(at, time->second_part, MICROSECOND_DIGITS, '\0');
@@ -156,7 +170,7 @@ put_clock(char *at, const MYSQL_TIME *time, unsigned decimals)
 static struct span
 print_time(struct slot *slot)
 {
-	const MYSQL_TIME *time = &slot->time;
+	const MYSQL_TIME *time = &slot->binary.time;
 	char *at = slot->data;
 
 	if (slot->type != MYSQL_TYPE_TIME) {
@@ -171,10 +185,28 @@ print_time(struct slot *slot)
 }
 
 static struct span
+print_integer(struct slot *slot)
+{
+	const bool negative =
+	    !slot->is_unsigned && slot->binary.integer > INT64_MAX;
+	uint64_t rest = negative ? -slot->binary.integer : slot->binary.integer;
+	char *end = slot->data + INTEGER_BYTES, *at = end;
+
+	do
+		*--at = (char)('0' + rest % 10);
+	while ((rest /= 10) > 0);
+	if (negative)
+		*--at = '-';
+	return span_between(at, end);
+}
+
+static struct span
 cell_of(struct slot *slot)
 {
 	if (slot->is_null)
 		return (struct span){ NULL, 0 };
+	if (slot->type == MYSQL_TYPE_LONGLONG)
+		return print_integer(slot);
 	if (slot->type != MYSQL_TYPE_STRING)
 		return print_time(slot);
 	return (struct span){ slot->data, slot->length };
