@@ -7,7 +7,13 @@
 
 /* The most bytes that one character of a string becomes. */
 #define ESCAPE_MAX 6
-#define STRING_STEP 4096
+#define STRING_STEP 1024
+
+/* The compiler works on all of these at once, where the CPU can. */
+typedef signed char block __attribute__((vector_size(16)));
+
+/* Of a block or a signed byte, where all beyond ASCII is below a space. */
+#define IS_SPECIAL(c) (((c) < ' ') | ((c) == '"') | ((c) == '\\'))
 
 static char *
 put_control(char *out, unsigned char c)
@@ -27,115 +33,147 @@ put_control(char *out, unsigned char c)
 	return out;
 }
 
-/* Adds the first character of s, and gives its size there. */
+/* Adds the character that such a byte starts, and gives its size. */
 static size_t
-put_character(char **out, struct span s)
+put_special(char **out, const char *in, const char *end)
 {
-	const unsigned char c = (unsigned char)s.p[0];
 	uint32_t code_point;
 	size_t size;
 
-	if (c < 0x20) {
-		*out = put_control(*out, c);
-	} else if (c < 0x80) {
-		**out = '\\';
-		*out += c == '"' || c == '\\';
-		*(*out)++ = (char)c;
-	} else if ((size = utf8_decode(s, &code_point)) > 0) {
-		memcpy(*out, s.p, size);
+	if (*in == '"' || *in == '\\') {
+		*(*out)++ = '\\';
+		*(*out)++ = *in;
+		return 1;
+	}
+	if ((unsigned char)*in < ' ') {
+		*out = put_control(*out, (unsigned char)*in);
+		return 1;
+	}
+	if ((size = utf8_decode(span_between(in, end), &code_point)) > 0) {
+		memcpy(*out, in, size);
 		*out += size;
 		return size;
-	} else {
-		memcpy(*out, UTF8_REPLACEMENT, sizeof(UTF8_REPLACEMENT));
-		*out += sizeof(UTF8_REPLACEMENT) - 1;
 	}
+	memcpy(*out, UTF8_REPLACEMENT, sizeof(UTF8_REPLACEMENT));
+	*out += sizeof(UTF8_REPLACEMENT) - 1;
 	return 1;
 }
 
-/*
- * How many of eight bytes stand for themselves before one may not.  Taking n
- * from each byte sets the top bit of the first that is below n.
- */
+/* How many bytes of a block stand for themselves before a special one. */
 static size_t
-count_plain(uint64_t word)
+count_plain(block bytes)
 {
-	const uint64_t ones = UINT64_C(0x0101010101010101), w = le64toh(word);
-	const uint64_t special = ones * 0x80 &
-	    (w | (w - ones * 0x20) | ((w ^ ones * '"') - ones) |
-		((w ^ ones * '\\') - ones));
+	const block special = IS_SPECIAL(bytes);
+	uint64_t halves[2];
 
-	return special == 0 ? sizeof(w) : (size_t)__builtin_ctzll(special) / 8;
+	memcpy(halves, &special, sizeof(halves));
+	if (halves[0] != 0)
+		return (size_t)__builtin_ctzll(le64toh(halves[0])) / 8;
+	if (halves[1] != 0)
+		return 8 + (size_t)__builtin_ctzll(le64toh(halves[1])) / 8;
+	return sizeof(bytes);
+}
+
+/* Copies up to the first special byte, and gives the count. */
+static size_t
+copy_plain(char *out, const char *in, size_t len)
+{
+	size_t done = 0, plain;
+	block bytes;
+
+	for (; len - done >= sizeof(bytes); done += plain) {
+		memcpy(&bytes, in + done, sizeof(bytes));
+		memcpy(out + done, &bytes, sizeof(bytes));
+		if ((plain = count_plain(bytes)) < sizeof(bytes))
+			return done + plain;
+	}
+	for (; done < len && !IS_SPECIAL((signed char)in[done]); done++)
+		out[done] = in[done];
+	return done;
 }
 
 /*
- * Escapes the characters that start in the first len bytes of s, and gives the
- * bytes that they took.  Every byte of every result comes through here twice,
- * so room is reserved once, and plain text is copied a word at a time.
+ * Escapes the characters that start in the first len bytes of *s, and takes
+ * them from it.  Every byte of every result comes through here twice, so the
+ * caller reserves room once.
  */
-static size_t
-add_escaped(struct buf *b, struct span s, size_t len)
+static char *
+put_escaped(char *out, struct span *s, size_t len)
 {
-	char *start = buf_reserve(b, len * ESCAPE_MAX), *out = start;
-	uint64_t word;
-	size_t i = 0, plain;
+	const char *in = s->p, *stop = in + len, *end = in + s->len;
 
-	while (i < len) {
-		if (len - i >= sizeof(word)) {
-			memcpy(&word, s.p + i, sizeof(word));
-			memcpy(out, &word, sizeof(word));
-			plain = count_plain(word);
-			out += plain;
-			i += plain;
-			if (plain == sizeof(word))
-				continue;
-		}
-		i += put_character(&out, (struct span){ s.p + i, s.len - i });
+	while (in < stop) {
+		const size_t plain = copy_plain(out, in, (size_t)(stop - in));
+
+		out += plain;
+		in += plain;
+		while (in < stop && IS_SPECIAL((signed char)*in))
+			in += put_special(&out, in, end);
 	}
-	buf_commit(b, (size_t)(out - start));
-	return i;
+	*s = span_between(in, end);
+	return out;
+}
+
+/* Gives room for a value, behind any comma that is due.  See finish(). */
+static inline char *
+start(struct buf *b, size_t size)
+{
+	char *out = buf_reserve(b, size + 1);
+	const char last = b->len > 0 ? out[-1] : '[';
+
+	*out = ',';
+	return out + (last != '[' && last != '{' && last != ':');
+}
+
+static inline void
+finish(struct buf *b, const char *out)
+{
+	buf_commit(b, (size_t)(out - (b->data + b->len)));
 }
 
 static void
 add_string(struct buf *b, struct span s)
 {
-	buf_addc(b, '"');
-	while (s.len > 0)
-		s = span_skip(s,
-		    add_escaped(b, s, MINIMUM(s.len, STRING_STEP)));
-	buf_addc(b, '"');
-}
+	const size_t step = MINIMUM(s.len, STRING_STEP);
+	const size_t room = step * ESCAPE_MAX + 2;
+	char *out = start(b, room);
 
-static inline void
-add_comma(struct buf *b)
-{
-	char last = b->len > 0 ? b->data[b->len - 1] : '[';
-
-	if (last != '[' && last != '{' && last != ':')
-		buf_addc(b, ',');
+	*out++ = '"';
+	while (s.len > 0) {
+		out = put_escaped(out, &s, MINIMUM(s.len, step));
+		if (s.len > 0) {
+			finish(b, out);
+			out = buf_reserve(b, room);
+		}
+	}
+	*out++ = '"';
+	finish(b, out);
 }
 
 void
 jw_key(struct buf *b, struct span key)
 {
-	add_comma(b);
 	add_string(b, key);
 	buf_addc(b, ':');
 }
 
 static inline void
-begin_value(struct buf *b, const char *key)
+add_key(struct buf *b, const char *key)
 {
 	if (key != NULL)
 		jw_key(b, span_of(key));
-	else
-		add_comma(b);
 }
 
 void
 jw_raw(struct buf *b, const char *key, struct span json)
 {
-	begin_value(b, key);
-	buf_add_span(b, json);
+	char *out;
+
+	add_key(b, key);
+	out = start(b, json.len);
+	if (json.len > 0)
+		memcpy(out, json.p, json.len);
+	finish(b, out + json.len);
 }
 
 void
@@ -184,14 +222,14 @@ jw_int(struct buf *b, const char *key, int64_t n)
 void
 jw_uint(struct buf *b, const char *key, uint64_t n)
 {
-	begin_value(b, key);
+	jw_raw(b, key, SPAN(""));
 	buf_add_u64(b, n);
 }
 
 void
 jw_span(struct buf *b, const char *key, struct span s)
 {
-	begin_value(b, key);
+	add_key(b, key);
 	add_string(b, s);
 }
 
@@ -227,20 +265,20 @@ jw_printf(struct buf *b, const char *key, const char *fmt, ...)
 void
 jw_fixed(struct buf *b, const char *key, double value, int decimals)
 {
-	size_t start, len;
+	size_t first, len;
 
 	if (!isfinite(value)) {
 		jw_null(b, key);
 		return;
 	}
-	begin_value(b, key);
-	start = b->len;
+	jw_raw(b, key, SPAN(""));
+	first = b->len;
 	buf_printf(b, "%.*f", decimals, value);
 	for (len = b->len; decimals > 0 && b->data[len - 1] == '0'; len--)
 		continue;
 	buf_truncate(b, len - (b->data[len - 1] == '.'));
-	if (strcmp(b->data + start, "-0") == 0) {
-		buf_truncate(b, start);
+	if (strcmp(b->data + first, "-0") == 0) {
+		buf_truncate(b, first);
 		buf_addc(b, '0');
 	}
 }

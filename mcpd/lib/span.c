@@ -3,12 +3,6 @@
 
 #include "lib/span.h"
 
-struct span
-span_between(const char *start, const char *end)
-{
-	return (struct span){ start, (size_t)(end - start) };
-}
-
 const char *
 span_end(struct span s)
 {

@@ -26,6 +26,12 @@ span_of(const char *s)
 	return (struct span){ s, s != NULL ? strlen(s) : 0 };
 }
 
+static inline struct span
+span_between(const char *start, const char *end)
+{
+	return (struct span){ start, (size_t)(end - start) };
+}
+
 /* At most so many bytes. */
 static inline struct span
 span_head(struct span s, size_t len)
@@ -58,7 +64,6 @@ span_starts(struct span s, const char *prefix)
 	return span_is(span_head(s, strlen(prefix)), prefix);
 }
 
-struct span span_between(const char *start, const char *end);
 const char *span_end(struct span);
 struct span span_trim(struct span); /* less ASCII white space */
 bool span_is_nocase(struct span, const char *);

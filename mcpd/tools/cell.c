@@ -64,15 +64,6 @@ write_bits(struct buf *out, struct span cell)
 		jw_printf(out, NULL, "%llu", (unsigned long long)bits);
 }
 
-/* Writes any comma that is due, and gives where the value starts. */
-static size_t
-begin_value(struct buf *out)
-{
-	jw_raw(out, NULL, SPAN("0"));
-	buf_truncate(out, out->len - 1);
-	return out->len;
-}
-
 static bool
 write_binary(struct buf *out, struct span cell, size_t room)
 {
@@ -113,9 +104,9 @@ static bool
 write_json(struct buf *out, struct span cell, size_t room)
 {
 	const size_t before = out->len;
-	const size_t start = begin_value(out);
 
-	if (jr_compact(out, cell, start + MINIMUM(room, cell.len)))
+	jw_raw(out, NULL, SPAN("")); /* any comma */
+	if (jr_compact(out, cell, out->len + MINIMUM(room, cell.len)))
 		return true;
 	buf_truncate(out, before);
 	return write_text(out, cell, room);

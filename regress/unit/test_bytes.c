@@ -119,14 +119,15 @@ static void
 test_json_strings_survive_jansson(void)
 {
 	static const char *const pieces[] = { "a", "\"", "\\", "\x01", "é",
-		"猫", "🌸", "\n", "\xff", "\xe3\x81" };
+		"猫", "🌸", "\n", " a run as long as a block\x7f", "\xff",
+		"\xe3\x81" };
 	struct buf text = { 0 }, json = { 0 };
 	json_t *back;
 
 	for (int round = 0; round < 200; round++) {
-		for (uint64_t n = unit_random(6000); n > 0; n--)
+		for (uint64_t n = unit_random(2000); n > 0; n--)
 			buf_adds(&text,
-			    pieces[unit_random(round % 2 ? 10 : 8)]);
+			    pieces[unit_random(round % 2 ? 11 : 9)]);
 		jw_span(&json, NULL, buf_span(&text));
 		back = json_loadb(json.data, json.len, JSON_DECODE_ANY, NULL);
 		if (CHECK(back != NULL) && utf8_valid(buf_span(&text)))
