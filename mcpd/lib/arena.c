@@ -17,7 +17,9 @@ arena_alloc(struct arena *arena, size_t count, size_t size)
 
 	if (size != 0 && count > (SIZE_MAX - sizeof(*chunk)) / size)
 		fatalx("an allocation's size overflows");
-	chunk = xcalloc(1, sizeof(*chunk) + count * size);
+	/* glibc's calloc(3) passes by the thread's cache, and takes a lock. */
+	chunk = xreallocarray(NULL, 1, sizeof(*chunk) + count * size);
+	memset(chunk->data, 0, count * size);
 	chunk->next = arena->chunks;
 	arena->chunks = chunk;
 	return chunk->data;

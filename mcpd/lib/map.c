@@ -49,7 +49,8 @@ map_get(const struct map *map, struct span key)
 void *
 map_put(struct map *map, struct span key, void *value)
 {
-	struct map_node *node = xcalloc(1, sizeof(*node) + key.len), *present;
+	struct map_node *node = xreallocarray(NULL, 1, sizeof(*node) + key.len),
+			*present;
 
 	if (key.len > 0)
 		memcpy(node->bytes, key.p, key.len);
