@@ -180,12 +180,13 @@ decrypt(struct stream *s, struct span wire, struct buf *in)
 		if (s->handshaking)
 			return STREAM_OPEN;
 	}
-	/* After a ticket or key update, libtls asks for input that is here. */
+	/* libtls takes a record at a time, and may ask for input that is here.
+	 */
 	do {
 		if ((n = tls_read(s->tls, text, sizeof(text))) > 0)
 			buf_add(in, text, (size_t)n);
-	} while (n > 0 || (n == TLS_WANT_POLLIN && s->wire.len > 0));
-	if (n == TLS_WANT_POLLIN)
+	} while ((n > 0 || n == TLS_WANT_POLLIN) && s->wire.len > 0);
+	if (n > 0 || n == TLS_WANT_POLLIN)
 		return STREAM_OPEN;
 	return n == 0 ? STREAM_ENDED : tls_failed(s);
 }
