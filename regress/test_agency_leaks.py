@@ -82,6 +82,10 @@ PROBES = [
 ]
 
 SCRAMBLE = """
+INSERT INTO channels (id, kind, name, overwrites)
+    SELECT id + 1, kind, name, overwrites FROM channels WHERE id = {hidden};
+INSERT INTO messages (id, channel_id, author_id, sent_at, body)
+    SELECT id + 1, {hidden}, author_id, sent_at, body FROM messages;
 UPDATE messages SET body = CONCAT('CANARY 衣装 ', id), attached = 'CANARY',
     author_id = (SELECT MIN(id) FROM discord_users), reply_to = NULL,
     sent_at = sent_at - INTERVAL 3 DAY WHERE channel_id NOT IN ({visible});
@@ -97,17 +101,30 @@ CHANGED = {"messages": "id", "channels": "id", "members": "id",
 
 
 @pytest.fixture(scope="module")
-def agency(example):
+def agency(example, server):
+    """Left to itself, InnoDB corrects its counts of rows at any moment."""
+    server.sql("SET GLOBAL innodb_stats_auto_recalc = OFF")
     loaded = example("agency", *OPTIONS[:2], "--messages", "300")
     for table in CHANGED:
         loaded.server.sql(f"CREATE TABLE kept_{table} AS SELECT * FROM {table}",
                           database="agency")
-    return loaded
+    yield loaded
+    server.sql("SET GLOBAL innodb_stats_auto_recalc = DEFAULT")
 
 
 @pytest.fixture(scope="module")
 def daemon(agency, module_mcpd):
     return module_mcpd(agency.daemon(DOORS))
+
+
+def scramble(server, name, visible):
+    server.sql(SCRAMBLE.format(name=name, hidden=HIDDEN, visible=",".join(
+        map(str, [0, *visible]))), database="agency")
+
+
+def update_statistics(server):
+    """So that whatever they can tell of hidden data, they do."""
+    server.sql("ANALYZE TABLE " + ",".join(CHANGED), database="agency")
 
 
 def restore(server):
@@ -123,8 +140,7 @@ def answer(client, name, arguments):
     except Failure as failure:
         assert failure.type not in ("server-error", "retriable"), arguments
         text = str(failure)
-    # These move by themselves.  A covered table has no estimate of its rows.
-    return re.sub(r'"now":"[^"]*"|(_minutes_ago|approx_rows)":\d+', "", text)
+    return re.sub(r'"now":"[^"]*"|_minutes_ago":\d+', "", text)
 
 
 def through_mcpd(client):
@@ -143,19 +159,23 @@ def past_the_guard(agency, visible):
 
 
 @pytest.mark.parametrize("name", MANAGERS)
-def test_hidden_values_change_no_byte(agency, daemon, name):
+def test_hidden_data_changes_no_byte(agency, daemon, name):
     client = manager(daemon, name)
     assert {call for call, _ in CALLS} | {"query"} == set(client.tools())
     visible = [key for key, in agency.server.sql(
         "SELECT channel_id FROM agency.channel_access WHERE email = %s",
         (f"{name}@example.com",))]
     assert set(visible) >= set(map(channel_id, CHANNELS[name]))
-    before = through_mcpd(client), past_the_guard(agency, visible)
+
+    def look():
+        update_statistics(agency.server)
+        return through_mcpd(client), past_the_guard(agency, visible)
+
+    before = look()
+    assert "approx_rows" in before[0][str(CALLS[0])]
     try:
-        agency.server.sql(SCRAMBLE.format(
-            name=name, visible=",".join(map(str, [0, *visible]))),
-            database="agency")
-        after = through_mcpd(client), past_the_guard(agency, visible)
+        scramble(agency.server, name, visible)
+        after = look()
     finally:
         restore(agency.server)
     assert after[0] == before[0]
@@ -170,6 +190,6 @@ def test_the_probes_would_catch_a_plain_view(agency):
                " agency.messages WHERE (SELECT COUNT(*) FROM agency.channels"
                f" WHERE id = channel_id AND id = {visible[0]})")
     before = past_the_guard(agency, visible)
-    server.sql(SCRAMBLE.format(name="", visible=visible[0]), database="agency")
+    scramble(server, "", visible)
     after = past_the_guard(agency, visible)
     assert any(after[sql] != before[sql] for sql in PROBES)
