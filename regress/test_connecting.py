@@ -75,12 +75,25 @@ def test_tls_refuses_another_authority(db, mcpd, tmp_path):
     assert "certificate" in daemon.log()
 
 
+def renew_certificate(server, **options):
+    make_certificate(server.folder, **options)
+    server.sql({"mariadb": "FLUSH SSL",
+                "mysql": "ALTER INSTANCE RELOAD TLS"}[server.flavor])
+
+
 def test_tls_refuses_another_name(db, mcpd):
+    """The libraries word it differently, so only the name is changed."""
     with Relay(db.server, address="127.0.0.9") as relay:
         daemon = start_readable(mcpd, conf_by(db, f'{relay.host} ca "ca.pem"'),
                                 db.files | ca_of(db))
-        assert daemon.fails("query", sql="SELECT 1").type == "server-error"
-    assert re.search("TLS|SSL", daemon.log())
+        try:
+            renew_certificate(db.server, names="IP:127.0.0.8")
+            assert daemon.fails("query", sql="SELECT 1").type == "server-error"
+            assert re.search("cannot be used: .*(TLS|SSL)", daemon.log())
+            renew_certificate(db.server, names="IP:127.0.0.9")
+            assert daemon.rows(CIPHER)[0][1]
+        finally:
+            renew_certificate(db.server)
 
 
 def test_tls_is_not_given_up_when_the_server_lacks_it(db, mcpd):

@@ -100,7 +100,7 @@ class Server:
                  *base_options(self.flavor, self.folder / "data"),
                  f"--socket={self.socket}", f"--tmpdir={self.folder}",
                  "--bind-address=127.0.0.1", f"--port={self.port}",
-                 f"--ssl-cert={self.folder}/tls.crt",
+                 f"--ssl-ca={self.ca}", f"--ssl-cert={self.folder}/tls.crt",
                  f"--ssl-key={self.folder}/tls.key", *self.options],
                 stdin=subprocess.DEVNULL, stdout=log, stderr=log,
                 start_new_session=True)
