@@ -117,6 +117,13 @@ def test_the_statement_is_cut_before_its_semicolon():
     assert judge(["/* a */ SELECT ';' ; -- b"]) == ["/* a */ SELECT ';'"]
 
 
+def test_dashes_before_the_cut_mean_what_they_do_to_the_server(shop, mcpd):
+    """It too drops the last semicolons before it reads a statement."""
+    daemon = mcpd(shop.conf(), shop.files)
+    for sql in "SELECT 1--;", "SELECT 3--1--; ;":
+        assert daemon.rows(sql) == [list(row) for row in shop.sql(sql)]
+
+
 # Whatever could make two lexers disagree on where a token ends.
 OPERANDS = ["1", "1.", ".5", "1e0", "1e", "1.e1", "0x1", "0b1", r"\N", "id",
             "t.id", "`t`.id", "t .id", "`id`", "'a'", r"'\''", r"'\\'", "''''",

@@ -29,16 +29,44 @@ check_quoting(struct span text)
 	buf_free(&sql);
 }
 
+/*
+ * What is sent must read as what was judged, token for token.  Only two dashes
+ * at its very end may differ, since there they make an empty comment.
+ */
+static void
+check_cut(struct span whole, struct span cut)
+{
+	struct sql_lexer judged = sql_lexer(whole), sent = sql_lexer(cut);
+	struct sql_token was = sql_next(&judged), is;
+
+	while ((is = sql_next(&sent)).kind != SQL_END) {
+		REQUIRE(is.kind == was.kind && is.after_dot == was.after_dot);
+		REQUIRE(is.text.p == was.text.p && is.text.len == was.text.len);
+		was = sql_next(&judged);
+	}
+	if (was.text.p < span_end(cut)) {
+		REQUIRE(span_is(span_between(was.text.p, span_end(cut)), "--"));
+		sql_next(&judged);
+		was = sql_next(&judged);
+	}
+	while (sql_is_symbol(was, ';'))
+		was = sql_next(&judged);
+	REQUIRE(was.kind == SQL_END);
+}
+
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct span sql = FUZZ_INPUT(data, size);
+	struct span sql = FUZZ_INPUT(data, size), cut = sql, again;
 	struct failure failure;
 
 	check_tokens(sql);
 	check_quoting(sql);
-	/* What is sent has lost its end, and must pass as it now stands. */
-	if (guard_check(&sql, &failure) == 0)
-		REQUIRE(guard_check(&sql, &failure) == 0);
+	if (guard_check(&cut, &failure) == 0) {
+		check_cut(sql, cut);
+		again = cut;
+		REQUIRE(guard_check(&again, &failure) == 0);
+		REQUIRE(again.len == cut.len || span_ends(cut, "--"));
+	}
 	return 0;
 }
