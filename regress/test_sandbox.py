@@ -14,8 +14,10 @@ from pathlib import Path
 import pytest
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
+import wire
 from harness import wait_for
 from namespaces import needs_namespaces
+from oauth import add_token
 from puppet import AT_FDCWD, DIED, PEERS, SECCOMP, Puppets
 from puppet.site import HASH, STARTERS, Site, started_by
 
@@ -90,13 +92,29 @@ def test_each_holds_only_its_own_secrets(puppets, site):
         assert {secrets[secret] for secret in found} == {name}
 
 
-def test_db_never_sees_a_token(puppets):
+def test_db_never_sees_a_bad_token(puppets):
     token = "never-issued-" + os.urandom(16).hex()
     reply = puppets.daemon.client(token=token).post(
         {"jsonrpc": "2.0", "id": 1, "method": "tools/list"})
     assert reply.status == 401
     assert puppets["auth"].holds([token.encode()])
     assert not puppets["db"].holds([token.encode()])
+
+
+def test_a_call_reaches_db_and_writer_without_its_token(puppets):
+    """Each is stopped as the call arrives, while all that it got is intact."""
+    token = add_token(puppets.daemon, "robot", "staff")
+    mark = os.urandom(16).hex()
+    for name, asked in [("db", wire.call("query", sql=f"SELECT '{mark}'")),
+                        ("writer", wire.call("add_note", body=mark))]:
+        child = puppets[name].seize()
+        channel = child.channels()["auth"]
+        with wire.Wire(puppets.daemon) as client:
+            client.send(wire.request(asked, Authorization=f"Bearer {token}"))
+            wait_for(lambda: child.read(channel))
+            found = child.holds([mark.encode(), token[7:].encode()])
+        child.release()
+        assert found == {mark.encode()}
 
 
 def assert_files_are_closed(daemon, children):
@@ -207,6 +225,7 @@ def forbidden(parent):
 def test_a_forbidden_call_kills_and_is_named(mcpd, site):
     puppets = Puppets(mcpd(site.conf(), site.files, tls=True, start=False))
     daemon = puppets.daemon
+    daemon.expect_forbidden_calls = True
     for call, arguments, *names in forbidden(daemon.process.pid):
         children = [puppets[name].seize() for name in CHILDREN]
         puppets.replace(children[0])

@@ -4,10 +4,11 @@ import dataclasses
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import Any, Mapping, Optional
+from typing import Any, Mapping, Optional, Sequence
 
 from .client import Client, parse
 from .util import OBJ, free_port, make_certificate, wait_for, write_secret
@@ -17,6 +18,8 @@ Files = Mapping[str, str | bytes]
 # What no test may leave in the log unless it says that it expects to.
 ALARMS = re.compile(r"Sanitizer|runtime error:|died of signal|"
                     r"forbids the system call")
+KILLED = rf"died of signal {signal.SIGKILL:d}\b"
+FORBIDDEN = rf"forbids the system call|died of signal {signal.SIGSYS:d}\b"
 
 
 def children_of(pid: int) -> list[int]:
@@ -40,7 +43,8 @@ class Daemon(Client):
         self.folder.chmod(0o711)
         self.conf = self.folder / "mcpd.conf"
         self.process: Optional[subprocess.Popen[bytes]] = None
-        self.expect_alarms = False
+        self.expect_alarms = False  # of children killed with SIGKILL
+        self.expect_forbidden_calls = False
         self.limited = limited
         if tls:
             self.ca = make_certificate(self.folder)
@@ -71,13 +75,14 @@ class Daemon(Client):
         names = re.findall(r'^include "([^"]+)"', conf, re.M)
         return [self.folder / n for n in names if (self.folder / n).is_file()]
 
-    def spawn(self, *options: str, **popen: Any) -> None:
-        """Starts mcpd without waiting for it."""
+    def spawn(self, *options: str, within: Sequence[str] = (),
+              **popen: Any) -> None:
+        """Starts mcpd, by way of a command that execs it, and does not wait."""
         with open(self.folder / "log", "ab") as log:
             self.process = subprocess.Popen(
-                [OBJ / "mcpd", "-d", "-f", self.conf, *options], stdout=log,
-                stderr=log, stdin=subprocess.DEVNULL, start_new_session=True,
-                **popen)
+                [*within, OBJ / "mcpd", "-d", "-f", self.conf, *options],
+                stdout=log, stderr=log, stdin=subprocess.DEVNULL,
+                start_new_session=True, **popen)
 
     def start(self, *options: str, **popen: Any) -> "Daemon":
         before = len(self.log())
@@ -158,5 +163,10 @@ class Daemon(Client):
         self.stop()
         log = self.log()
         shutil.rmtree(self.folder)
-        if not self.expect_alarms and ALARMS.search(log):
+        rest = log
+        if self.expect_alarms:
+            rest = re.sub(KILLED, "", rest)
+        if self.expect_forbidden_calls:
+            rest = re.sub(FORBIDDEN, "", rest)
+        if ALARMS.search(rest):
             raise RuntimeError(f"mcpd's log:\n{log[-8000:]}")

@@ -4,12 +4,14 @@ import os
 import pwd
 import shutil
 
+import pytest
+
 from harness import OBJ
 
 NOBODY = pwd.getpwnam("nobody")
 
-# Root can try both ways of starting mcpd.
-STARTERS = ["root", "user"] if os.geteuid() == 0 else ["user"]
+STARTERS = [pytest.param("root", marks=pytest.mark.skipif(
+    os.geteuid() != 0, reason="only root can start mcpd as root")), "user"]
 
 # crypt(3) of a password that no test uses.
 HASH = "$6$0123456789abcdef$" + "Xy" * 42 + "A."
