@@ -2,6 +2,7 @@
  * Preloaded into mcpd, this lets a test play a child that has been taken over.
  * Each child connects to the test, and hands over its own memory.  On SIGUSR1
  * it stops, sandbox and all, and makes the system calls that the test names.
+ * The test can also set its steady clock ahead, to spare a long wait.
  */
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -13,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 /* Standard input, which a child neither uses nor closes. */
@@ -21,6 +23,20 @@
 
 /* Where the test puts what a call's arguments point to. */
 static char scratch[1 << 17];
+
+/* The test writes this. */
+static volatile long skipped_seconds;
+
+/* Stands in for libc's, for mcpd and for libevent. */
+int
+clock_gettime(clockid_t clock_id, struct timespec *tp)
+{
+	if (syscall(SYS_clock_gettime, clock_id, tp) == -1)
+		return -1;
+	if (clock_id == CLOCK_MONOTONIC || clock_id == CLOCK_MONOTONIC_COARSE)
+		tp->tv_sec += skipped_seconds;
+	return 0;
+}
 
 static void
 obey(int sig)
@@ -50,7 +66,7 @@ introduce(void)
 	} control = { .header = { .cmsg_len = CMSG_LEN(sizeof(fds)),
 			  .cmsg_level = SOL_SOCKET,
 			  .cmsg_type = SCM_RIGHTS } };
-	long hello[2] = { getpid(), (long)scratch };
+	long hello[3] = { getpid(), (long)scratch, (long)&skipped_seconds };
 	struct iovec iov = { hello, sizeof(hello) };
 	struct msghdr msg = { .msg_iov = &iov,
 		.msg_iovlen = 1,
