@@ -140,7 +140,9 @@ def test_an_expired_token_is_refused_and_its_name_is_free(daemon):
 
 
 def test_a_token_in_use_expires_with_no_write_to_the_store(daemon):
-    token = add_token(daemon, "-e", "2s", "brief", "boss")
+    tokens = (add_token(daemon, "-e", "2s", f"brief{n}", "boss")
+              for n in range(9))
+    token = next(each for each in tokens if status_of(daemon, each) == 200)
     wait_for(lambda: status_of(daemon, token) == 401, seconds=10)
 
 

@@ -126,6 +126,8 @@ test_order_and_descriptors(void)
 static void
 test_fault(uint32_t type, size_t len, bool with_fd, const char *fault)
 {
+	/* The other faults show before a handler is called. */
+	bool handled = type == MALFORMED || with_fd;
 	struct end a, b;
 
 	connect_ends(&a, &b);
@@ -136,7 +138,7 @@ test_fault(uint32_t type, size_t len, bool with_fd, const char *fault)
 	settle();
 	send_one(&a, PLAIN, b.received, false);
 	settle();
-	CHECK(b.received <= 1);
+	CHECK_INT(b.received, handled);
 	CHECK_INT(b.losses, 1);
 	CHECK_STR(b.fault, fault);
 	imsg_close(a.chan);

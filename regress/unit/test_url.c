@@ -29,7 +29,7 @@ parts_are_found(void)
 static void
 doubtful_urls_are_refused(void)
 {
-	static const char *const bad[] = { "", "http://", "http:/a", "//a/",
+	static const char *const bad[] = { "http://", "http:/a", "//a/",
 		"ftp://a/", "javascript://a/", "http:///path",
 		"http://a:", "http://a:0", "http://a:65536", "http://a:+80",
 		"http://a:80:80", "http://localhost@evil.example/",
@@ -47,6 +47,7 @@ doubtful_urls_are_refused(void)
 
 	for (size_t i = 0; i < NITEMS(bad); i++)
 		CHECK_STR(url_parse(&url, span_of(bad[i])) ? bad[i] : "", "");
+	CHECK(!url_parse(&url, SPAN("")));
 	CHECK(!url_parse(&url, SPAN("http://a\0.b/")));
 }
 
