@@ -1,14 +1,10 @@
 """Write tools: one transaction, stamped, and honest about its outcome."""
 
-import contextlib
-import select
-import socket
-import threading
-
 import pytest
 
 from declare import tool
 from harness import wait_for
+from relay import Relay, conf_by
 
 ADD = ('sql "INSERT INTO notes (title, author, agent) '
        'VALUES (:title, :caller, :client)"')
@@ -105,68 +101,19 @@ def test_refusals_by_mysql(mio):
     assert failure.type == "server-error" and "DELETE" not in failure.message
 
 
-class Relay(threading.Thread):
-    """Stands before MySQL, and hangs up once it has passed on some bytes."""
+def test_a_lost_connection_is_never_retried(shop, mcpd):
+    with Relay(shop.server) as relay:
+        mio = mcpd(conf_by(shop, relay.host, more=TOOLS, inside=shop.writer),
+                   shop.files).client(source="127.0.0.2")
+        mio.call("add", title="warm")
 
-    def __init__(self, server):
-        super().__init__()
-        self.server = server
-        self.listener = socket.create_server(("127.0.0.1", 0))
-        self.fatal = None
-        self.ending = threading.Event()
-        self.peers = {}
+        relay.mark, relay.cut_after = b"before", 0
+        failure = mio.fails("add", title="before")
+        assert failure.type == "retriable"
+        assert "not committed" in failure.message
 
-    def run(self):
-        while not self.ending.is_set():
-            for end in select.select(
-                    [self.listener, *self.peers], [], [], 0.05)[0]:
-                if end is self.listener:
-                    self.accept()
-                elif end in self.peers:
-                    self.forward(end)
-        for end in [self.listener, *self.peers]:
-            end.close()
-
-    def accept(self):
-        near, far = self.listener.accept()[0], socket.socket(socket.AF_UNIX)
-        far.connect(str(self.server.socket))
-        self.peers |= {near: far, far: near}
-
-    def forward(self, end):
-        with contextlib.suppress(ConnectionError):
-            data = end.recv(65536)
-            self.peers[end].sendall(data)
-            if data and not (self.fatal and self.fatal in data):
-                return
-            if data:
-                self.peers[end].recv(65536)
-        other = self.peers.pop(end)
-        self.peers.pop(other).close()
-        other.close()
-
-
-@pytest.fixture
-def relay(server):
-    thread = Relay(server)
-    thread.start()
-    yield thread
-    thread.ending.set()
-    thread.join()
-
-
-def test_a_lost_connection_is_never_retried(relay, shop, mcpd):
-    conf = shop.conf(TOOLS, shop.writer).replace(
-        f'socket "{shop.server.socket}"',
-        f'host "127.0.0.1" port {relay.listener.getsockname()[1]} no tls')
-    mio = mcpd(conf, shop.files).client(source="127.0.0.2")
-    mio.call("add", title="warm")
-
-    relay.fatal = b"before"
-    failure = mio.fails("add", title="before")
-    assert failure.type == "retriable" and "not committed" in failure.message
-
-    relay.fatal = b"\x03COMMIT"
-    failure = mio.fails("add", title="during")
+        relay.mark = b"\x03COMMIT"
+        failure = mio.fails("add", title="during")
     assert (failure.type, failure.json["retriable"]) == ("server-error", False)
     assert failure.json["details"] == {"outcome": "unknown"}
     wait_for(lambda: titled(shop, "during"))
