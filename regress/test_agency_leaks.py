@@ -1,6 +1,7 @@
 """Nothing that a manager is told depends on what is hidden from them."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -180,6 +181,20 @@ def test_hidden_data_changes_no_byte(agency, daemon, name):
         restore(agency.server)
     assert after[0] == before[0]
     assert after[1] == before[1]
+
+
+@pytest.mark.threads
+def test_callers_at_once_get_their_own_answers(agency, daemon):
+    """They meet in db's threads, whose caches a reload has emptied."""
+    clients = [daemon, *(manager(daemon, name) for name in MANAGERS[:4])]
+    count = ("query", {"sql": "SELECT COUNT(*), SUM(id % 999) FROM messages"})
+    asks = [(client, *call) for call in [count, *CALLS] for client in clients]
+    update_statistics(agency.server)
+    daemon.reload()
+    with ThreadPoolExecutor(8) as pool:
+        together = list(pool.map(lambda ask: answer(*ask), asks))
+    assert together == [answer(*ask) for ask in asks]
+    assert len(set(together[:len(clients)])) == len(clients)
 
 
 def test_the_probes_would_catch_a_plain_view(agency):

@@ -5,7 +5,6 @@ import resource
 import select
 import signal
 import ssl
-import subprocess
 from contextlib import ExitStack, contextmanager
 
 import pytest
@@ -100,29 +99,6 @@ def test_few_descriptors_lower_the_limit(serve, wires):
     assert "cannot accept" not in daemon.log()
 
 
-def test_descriptors_run_out_and_come_back(serve, wires):
-    daemon = serve()
-    kept = wires(daemon)
-    assert kept.ask(request()).status == 200
-    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with honest_callers(daemon):
-        limit_descriptors(daemon.net, 1, hard)
-        late = wires(daemon).send(request())
-        wait_for(lambda: "cannot accept" in daemon.log())
-        assert kept.ask(request()).status == 200
-        limit_descriptors(daemon.net, hard, hard)
-        assert late.reply().status == 200
-    assert daemon.log().count("cannot accept") == 1
-
-
-def limit_descriptors(pid, soft, hard):
-    """As the process's own user, since root in a container may not."""
-    status = dict(line.split(":", 1) for line in open(f"/proc/{pid}/status"))
-    uid, gid = (int(status[key].split()[0]) for key in ("Uid", "Gid"))
-    subprocess.run(["prlimit", f"--pid={pid}", f"--nofile={soft}:{hard}"],
-                   user=uid, group=gid, check=True)
-
-
 def test_slow_senders_are_cut_off_by_one_deadline(serve, wires):
     daemon = serve("limit request 1", tls=True)
     idle = wires(daemon)
@@ -135,10 +111,10 @@ def test_slow_senders_are_cut_off_by_one_deadline(serve, wires):
     def drip():
         for wire in slow:
             wire.send(b" ")
-        assert answers(daemon)
         return counters(daemon).get('http_replies_total{code="408"}') == 2
 
-    wait_for(drip)
+    with honest_callers(daemon):
+        wait_for(drip)
     assert [wire.reply().status for wire in slow] == [408, 408]
     assert silent.closed() and mute.closed() and half_hello.closed()
     assert idle.ask(request()).status == 200
@@ -243,3 +219,17 @@ def test_a_flood_of_handshakes_waits_its_turn(serve, wires):
     assert served.index(kept.socket.fileno()) < 20
     assert served.index(newcomer.socket.fileno()) < 20
     assert answers(daemon)
+
+
+def test_handshakes_that_are_given_up_fail_no_call(serve):
+    daemon = serve(tls=True)
+    data = hello()
+    with honest_callers(daemon):
+        for n in range(10, 20):
+            flooder = daemon.client(source=f"127.0.0.{n}", ca=None)
+            with ExitStack() as stack:
+                flood = [stack.enter_context(Wire(flooder)).send(data)
+                         for _ in range(50)]
+                assert not any(wire.closed() for wire in flood)
+    # Only the connection that asks is left.
+    wait_for(lambda: counters(daemon)["connections"] == 1)

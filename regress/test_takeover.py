@@ -131,7 +131,9 @@ def test_malformed_messages_of_accepted_types(puppets):
         offend(puppets, "net", {"auth": data})
     for data in (message("MSG_REPLY", 1 << 40, reply("REPLY_RESULT")),
                  message("MSG_REPLY", 1, reply("REPLY_ADMITTED")),
-                 message("MSG_REPLY", 1, noise), message("MSG_HEALTH", 2)):
+                 message("MSG_REPLY", 1, noise), message("MSG_HEALTH", 2),
+                 message("MSG_METRICS", 0, b"half a line"),
+                 message("MSG_METRICS", 0, b"\xff\n")):
         offend(puppets, "db", {"net": data, "parent": noise,
                                "auth": message("MSG_MEMBER", 1, noise)})
 
