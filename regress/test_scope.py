@@ -59,7 +59,9 @@ TOOLS = (
     + tool("note", 'param k id "k"',
            'sql one "SELECT body FROM notes WHERE k = :k AND :ints(k)"')
     + tool("noisy", 'sql "SELECT k FROM notes IGNORE INDEX (k)'
-           ' WHERE body + 0 = 0 AND :ints(k)"'))
+           ' WHERE CAST(body AS SIGNED) = 0 AND :ints(k)"', allow="staff boss")
+    + tool("huge", 'sql "SELECT REPEAT(body, 1e8) FROM notes'
+           ' WHERE k = 1 AND :ints(k)"'))
 
 
 def person(daemon, who):
@@ -121,7 +123,14 @@ def test_hidden_and_absent_are_alike(daemon):
 
 def test_warnings_quote_no_hidden_row(daemon):
     text = person(daemon, "ann").text("noisy")
-    assert str(BIG) in text and "hidden" not in text
+    assert str(BIG) in text and "hidden" not in text and "zero" not in text
+    assert "'zero'" in daemon.client(source="127.0.0.100").text("noisy")
+
+
+def test_a_partial_answer_still_says_so(daemon):
+    answer = person(daemon, "ann").call("huge")
+    assert (answer["rows"], answer["warnings"]) == (
+        [[None]], ["MySQL warning 1301: a value was too large, and is NULL."])
 
 
 def test_a_change_counts_within_seconds(daemon, module_db):
