@@ -2,8 +2,10 @@
 
 import itertools
 import os
+from contextlib import suppress
 
 import pytest
+from pymysql import OperationalError
 
 from harness import Daemon, Example, Server
 
@@ -32,6 +34,14 @@ class Schema:
     def sql(self, text, arguments=None):
         """Runs statements in the schema as root; gives the last one's rows."""
         return self.server.sql(text, arguments, self.name)
+
+    def kill_connections(self):
+        """Those of every account that is named after it."""
+        for (number,) in self.sql(
+                "SELECT ID FROM information_schema.PROCESSLIST "
+                "WHERE USER LIKE %s", (f"{self.name}\\_%",)):
+            with suppress(OperationalError):  # it has just gone
+                self.sql(f"KILL {number}")
 
     def block(self, inside="query allow staff"):
         """Its database block, which needs self.files."""

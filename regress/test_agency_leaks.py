@@ -115,7 +115,7 @@ def agency(example, server):
 
 @pytest.fixture(scope="module")
 def daemon(agency, module_mcpd):
-    return module_mcpd(agency.daemon(DOORS))
+    return module_mcpd(agency.daemon(DOORS + "limit time 60"))
 
 
 def scramble(server, name, visible):

@@ -36,12 +36,6 @@ def start_with_tools(mcpd, db, *hosts, more=""):
     return daemon, daemon.client(source="127.0.0.2")
 
 
-def kill_connections(db):
-    for (number,) in db.sql("SELECT ID FROM information_schema.PROCESSLIST "
-                            "WHERE USER LIKE %s", (f"{db.name}\\_%",)):
-        db.sql(f"KILL {number}")
-
-
 def ca_of(db):
     return {"ca.pem": db.server.ca.read_text()}
 
@@ -62,7 +56,7 @@ def test_tcp_from_a_cold_cache(db, mcpd, name, words, secure):
         mcpd, conf_by(db, f'host "{name}" port {db.server.port} {words}'),
         db.files | ca_of(db))
     assert bool(daemon.rows(CIPHER)[0][1]) == secure
-    kill_connections(db)
+    db.kill_connections()
     assert daemon.rows("SELECT 1") == [[1]]
 
 
@@ -135,7 +129,7 @@ def test_first_call_after_the_connections_end(db, mcpd):
         writer.call("put", i=i)
         assert daemon.call("get")["rows"] == [[n] for n in range(i + 1)]
         assert daemon.rows("SELECT COUNT(*) FROM t") == [[i + 1]]
-        kill_connections(db)
+        db.kill_connections()
 
 
 def test_first_call_after_an_idle_time_out(db, mcpd):

@@ -13,7 +13,6 @@ from harness import wait_for
 from load import Load, Scribes
 from oauth import add_token, status_of
 from puppet.site import Site
-from test_connecting import kill_connections
 from wire import Wire, request
 
 
@@ -71,11 +70,15 @@ def test_auth_needs_no_more_than_it_has(daemon):
 @pytest.mark.threads
 def test_db_and_writer_fail_calls_and_recover(daemon, db):
     children = daemon.pids("db") + daemon.pids("writer")
+
+    def cut_off():
+        db.kill_connections()
+        return (len(load.failures) > 10 and scribes.failures
+                and health(daemon) == 503)
+
     with Load(daemon) as load, Scribes(daemon, db) as scribes:
         with starved(children[0]), starved(children[1]):
-            kill_connections(db)
-            wait_for(lambda: len(load.failures) > 10 and scribes.failures)
-            wait_for(lambda: health(daemon) == 503)
+            wait_for(cut_off)
         load.advance()
         scribes.advance()
         wait_for(lambda: health(daemon) == 200)

@@ -8,11 +8,9 @@ import signal
 import socket
 import ssl
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from pymysql import OperationalError
 
 from harness import free_port, make_certificate, wait_for
 from load import Load, Scribes
@@ -259,7 +257,4 @@ def test_the_folder_of_a_socket_may_come_and_go(mcpd, db, server):
         daemon.reload()
         settle(daemon)
         shutil.rmtree(folder)
-        for (id,) in server.sql("SELECT ID FROM information_schema.PROCESSLIST"
-                                " WHERE USER = %s", (db.reader,)):
-            with suppress(OperationalError):  # it has just gone
-                server.sql(f"KILL {id}")
+        db.kill_connections()

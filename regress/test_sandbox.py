@@ -111,7 +111,8 @@ def test_a_call_reaches_db_and_writer_without_its_token(puppets):
         channel = child.channels()["auth"]
         with wire.Wire(puppets.daemon) as client:
             client.send(wire.request(asked, Authorization=f"Bearer {token}"))
-            wait_for(lambda: child.read(channel))
+            # The last call's cancel may come first.
+            wait_for(lambda: mark.encode() in (child.read(channel) or b""))
             found = child.holds([mark.encode(), token[7:].encode()])
         child.release()
         assert found == {mark.encode()}
