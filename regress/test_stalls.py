@@ -1,9 +1,11 @@
 """What net does when a sibling is stuck.  Its clock is set ahead."""
 
 import select
+import time
 
 import pytest
 
+from harness import wait_for
 from puppet import Puppets
 from wire import Wire, ask, call, get, request, tool_json
 
@@ -49,3 +51,15 @@ def test_an_overdue_call_gets_504_and_never_its_late_answer(puppets, name):
         reply = wire.ask(request(call("query", 2, sql="SELECT 2")))
         assert (reply.json["id"], tool_json(reply)["rows"]) == (2, [[2]])
     assert "generation 2" not in daemon.log()
+
+
+@pytest.mark.parametrize("name", ["auth", "db"])
+def test_health_lapses_while_a_child_is_stuck(puppets, name):
+    wait_for(lambda: health(puppets.daemon) == 200)
+    stuck = puppets[name].seize()
+    health(puppets.daemon)  # by which net has read its last report
+    skip_to(puppets, 5)
+    time.sleep(1.2)  # for the other's next report
+    assert health(puppets.daemon) == 503
+    stuck.release()
+    wait_for(lambda: health(puppets.daemon) == 200)

@@ -66,6 +66,12 @@ send_metrics(UNUSED evutil_socket_t fd, UNUSED short what, UNUSED void *arg)
 }
 
 static void
+send_health(UNUSED evutil_socket_t fd, UNUSED short what, UNUSED void *arg)
+{
+	imsg_send(auth.net, MSG_HEALTH, true, SPAN(""));
+}
+
+static void
 add_status(struct buf *json)
 {
 	for (size_t i = 0; i < TALLIES; i++)
@@ -152,6 +158,8 @@ auth_main(void)
 		    xcheck(evtimer_new(auth.base, send_metrics, NULL));
 		send_metrics(-1, 0, NULL);
 	}
+	send_health(-1, 0, NULL);
+	child_repeat(send_health, MSG_HEALTH_US);
 	child_ready();
 	child_run();
 }

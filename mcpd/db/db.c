@@ -6,8 +6,6 @@
 #include "lib/log.h"
 #include "lib/sandbox.h"
 
-#define REPORT_SECONDS 1
-
 /* At the end: how often to look for work left, and how long past its limit. */
 #define FINISH_POLL_US 10000
 #define FINISH_GRACE_SECONDS 1
@@ -25,16 +23,6 @@ db_reply(struct imsg_chan *chan, uint64_t id, enum reply_kind kind,
 	buf_truncate(&body, 0);
 	msg_reply_pack(&body, &(struct msg_reply){ kind, json });
 	imsg_send(chan, MSG_REPLY, id, buf_span(&body));
-}
-
-static void
-repeat(event_callback_fn callback, struct timeval interval)
-{
-	struct event *timer =
-	    xcheck(event_new(db.base, -1, EV_PERSIST, callback, NULL));
-
-	if (event_add(timer, &interval) == -1)
-		fatalx("cannot set a timer");
 }
 
 static void
@@ -62,7 +50,7 @@ ring_lost(void *arg, const char *fault)
 	finish_by = now_us() +
 	    (db.conf->limits.seconds + FINISH_GRACE_SECONDS) * USEC_PER_SEC;
 	jobs_cancel_all();
-	repeat(exit_when_idle, (struct timeval){ .tv_usec = FINISH_POLL_US });
+	child_repeat(exit_when_idle, FINISH_POLL_US);
 }
 
 static bool
@@ -146,7 +134,7 @@ db_main(enum proc proc)
 	if ((rejection = inspect_start()) != NULL)
 		child_fail("%s", rejection);
 	stats_report();
-	repeat(report, (struct timeval){ .tv_sec = REPORT_SECONDS });
+	child_repeat(report, MSG_HEALTH_US);
 	child_ready();
 	child_run();
 }

@@ -182,8 +182,7 @@ write_metrics(struct buf *out)
 		    prefix(), failure_names[i], stats.outcomes[i]);
 	write_histogram(out);
 	declare(out, "calls_running", "gauge", "Calls that hold a thread.");
-	buf_printf(out, "%s_calls_running %u\n", prefix(),
-	    jobs_load().running);
+	buf_printf(out, "%s_calls_running %u\n", prefix(), jobs_load().running);
 	declare(out, "calls_waiting", "gauge", "Calls that wait for one.");
 	buf_printf(out, "%s_calls_waiting %zu\n", prefix(),
 	    jobs_load().waiting);
@@ -210,14 +209,11 @@ any_sibling_usable(struct server *first)
 static void
 report_health(void)
 {
-	static bool reported; /* net starts by assuming the worst */
 	bool healthy = true;
 
 	for (struct server *s = servers; s != NULL && healthy; s = s->next)
 		healthy = any_sibling_usable(s);
-	if (healthy != reported)
-		imsg_send(db.net, MSG_HEALTH, healthy, SPAN(""));
-	reported = healthy;
+	imsg_send(db.net, MSG_HEALTH, healthy, SPAN(""));
 }
 
 static void

@@ -256,6 +256,18 @@ child_fail(const char *fmt, ...)
 	_exit(1);
 }
 
+void
+child_repeat(event_callback_fn callback, int64_t us)
+{
+	const struct timeval interval = { us / USEC_PER_SEC,
+		us % USEC_PER_SEC };
+	struct event *timer =
+	    xcheck(event_new(child.base, -1, EV_PERSIST, callback, NULL));
+
+	if (event_add(timer, &interval) == -1)
+		fatalx("cannot set a timer");
+}
+
 _Noreturn void
 child_run(void)
 {

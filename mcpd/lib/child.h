@@ -51,6 +51,9 @@ void child_ready(void);
 /* Instead: tells the parent why not, and exits. */
 _Noreturn void child_fail(const char *, ...) PRINTF(1, 2);
 
+/* Calls back every so many microseconds, for as long as the process lives. */
+void child_repeat(event_callback_fn, int64_t us);
+
 /* Runs the loop until child_exit(). */
 _Noreturn void child_run(void);
 _Noreturn void child_exit(void);

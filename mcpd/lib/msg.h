@@ -46,7 +46,7 @@ enum msg_type {
 	MSG_MEMBER,	 /* db -> auth: msg_member */
 
 	/* monitoring, sent unasked because net cannot ask db */
-	MSG_HEALTH,  /* db -> net: id: 1 while every database answers */
+	MSG_HEALTH,  /* auth, db -> net: each second; id: 1 if all is well */
 	MSG_METRICS, /* auth, db, writer -> net: Prometheus text, if wanted */
 
 	/* mcpctl -> parent, which passes on what is a child's to answer */
@@ -57,6 +57,8 @@ enum msg_type {
 	MSG_CTL_DONE,	/* back: the last of it */
 	MSG_CTL_ERROR	/* back: instead, the text of what went wrong */
 };
+
+#define MSG_HEALTH_US USEC_PER_SEC
 
 #define MSG_ARGUMENTS_MAX ((size_t)1 << 20)
 #define MSG_CALL_MAX (MSG_ARGUMENTS_MAX + 16384)

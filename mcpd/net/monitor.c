@@ -6,6 +6,9 @@
 
 #define STATUSES 600
 
+/* auth and db report every second, so after this long one is stuck. */
+#define HEALTH_SECONDS 5
+
 static const struct {
 	const char *name;
 	const char *help;
@@ -23,7 +26,7 @@ static const struct {
 
 static uint64_t counts[NET_COUNTS], replies[STATUSES];
 static struct buf sibling_metrics[PROCS];
-static bool healthy;
+static int64_t healthy_until[PROCS];
 
 void
 monitor_count(enum net_count count)
@@ -39,9 +42,17 @@ monitor_reply(unsigned status)
 }
 
 void
-monitor_set_health(bool good)
+monitor_set_health(enum proc sibling, bool good)
 {
-	healthy = good;
+	healthy_until[sibling] =
+	    good ? now_us() + HEALTH_SECONDS * USEC_PER_SEC : 0;
+}
+
+static bool
+is_healthy(void)
+{
+	return now_us() <
+	    MINIMUM(healthy_until[PROC_AUTH], healthy_until[PROC_DB]);
 }
 
 bool
@@ -70,6 +81,8 @@ serve_text(struct exchange *x, unsigned status, struct span text)
 void
 monitor_serve_health(struct exchange *x)
 {
+	bool healthy = is_healthy();
+
 	serve_text(x, healthy ? 200 : 503,
 	    span_of(healthy ? "ok\n" : "unavailable\n"));
 }
@@ -87,7 +100,7 @@ static void
 add_own_metrics(struct buf *out)
 {
 	add_family(out, "healthy", false, "1 while every database answers.");
-	buf_printf(out, "mcpd_healthy %d\n", healthy);
+	buf_printf(out, "mcpd_healthy %d\n", is_healthy());
 	add_family(out, "connections", false, "Connections open.");
 	buf_printf(out, "mcpd_connections %zu\n", connections_count());
 	for (size_t i = 0; i < NET_COUNTS; i++) {

@@ -16,7 +16,8 @@ enum net_count {
 void monitor_count(enum net_count);
 void monitor_reply(unsigned status);
 
-void monitor_set_health(bool);
+/* Good health lapses unless both auth and db keep reporting it. */
+void monitor_set_health(enum proc, bool);
 
 /* Keeps a copy.  False unless the text is whole lines. */
 bool monitor_set_metrics(enum proc, struct span) MUST_CHECK;

@@ -272,15 +272,16 @@ on_metrics(void *sender, const struct imsg *imsg)
 }
 
 static bool
-on_health(void *sender UNUSED, const struct imsg *imsg)
+on_health(void *sender, const struct imsg *imsg)
 {
-	monitor_set_health(imsg->id == 1);
+	monitor_set_health(*(enum proc *)sender, imsg->id == 1);
 	return imsg->id <= 1;
 }
 
 static const struct imsg_rule from_auth[] = {
 	{ MSG_REPLY, IMSG_BODY_MAX, on_reply },
 	{ MSG_WEB_REPLY, IMSG_BODY_MAX, on_web_reply },
+	{ MSG_HEALTH, 0, on_health },
 	{ MSG_METRICS, METRICS_MAX, on_metrics },
 	{ 0 },
 };
@@ -308,7 +309,8 @@ on_lost(void *sender, const char *fault)
 	if (fault != NULL)
 		child_peer_lost(sender, fault);
 	broken = true;
-	monitor_set_health(false);
+	monitor_set_health(PROC_AUTH, false);
+	monitor_set_health(PROC_DB, false);
 	net_set_timer(retry, RETRY_US);
 	net_drain(0);
 }
