@@ -9,6 +9,11 @@ from wrk import Call, load, print_head, print_row
 TOTAL = 1_000_000
 STEPS = 5
 
+# What is still flat, from the first fifth of the calls on.  The pools of
+# connections to MySQL come and go within so many descriptors.
+GROWTH_MB = 2
+GROWTH_DESCRIPTORS = 64
+
 FAILURES: list[Call] = [
     ("one_film", {"id": "seven"}, ["validation-failed"]),
     ("query", {"sql": "SELECT SLEEP(1)"}, ["permission-denied"]),
@@ -29,12 +34,17 @@ def main() -> None:
         films.create(server)
         with films.mcpd(server) as target:
             print_head("calls", "PSS MB", "descriptors")
-            calls = 0
+            calls, sizes = 0, []
             for step in range(STEPS + 1):
                 while calls <= TOTAL * step // STEPS:
                     calls += load(target, mix, 5).calls
                     calls += load(target, mix, 1, close=True).calls
-                print_row(calls, target.memory_mb(), str(target.descriptors()))
+                sizes.append((target.memory_mb(), target.descriptors()))
+                print_row(calls, sizes[-1][0], str(sizes[-1][1]))
+    (memory, descriptors), *later = sizes[1:]
+    if any(m > memory + GROWTH_MB or d > descriptors + GROWTH_DESCRIPTORS
+           for m, d in later):
+        raise SystemExit("mcpd's memory or descriptors grew")
 
 
 if __name__ == "__main__":
