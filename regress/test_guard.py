@@ -29,6 +29,8 @@ ORDINARY = [
     "EXPLAIN FORMAT=JSON SELECT * FROM t",
     "SELECT table_name FROM information_schema.TABLES",
     "SELECT column_name FROM information_schema.COLUMNS LIMIT 1",
+    "SELECT COUNT(*) FROM information_schema.PLUGINS",
+    "SHOW GLOBAL STATUS LIKE 'Uptime'",
 ] + {
     "mysql": ["TABLE t", "VALUES ROW(1)", "EXPLAIN ANALYZE SELECT * FROM t"],
     "mariadb": ["VALUES (1)", "ANALYZE SELECT * FROM t"],
@@ -63,6 +65,7 @@ FORBIDDEN = [
     "SHOW TABLES WHERE (SELECT COUNT(*) FROM t, t u)",
     "SHOW TABLES WHERE REPEAT('a', 1e9) LIKE '%b'",
     "SELECT * FROM information_schema.PROCESSLIST",
+    "SELECT * FROM information_schema.TABLESPACES_EXTENSIONS",
     "SELECT * FROM `INFORMATION_SCHEMA` /**/ . `processlist`",
     "SELECT * FROM information_schema.PROCESSLİST",
     "SELECT * FROM performance_schema.processlist", "TABLE mysql.user",

@@ -34,6 +34,8 @@ CREATE TABLE people (id INT PRIMARY KEY, name VARCHAR(9) COMMENT 'As known',
     salary INT, UNIQUE KEY (salary), KEY wide (name, salary),
     boss INT, FOREIGN KEY (boss) REFERENCES people (id)) COMMENT 'All of us';
 INSERT INTO people VALUES (1, 'a', 30, NULL), (2, 'a', 10, 1), (3, 'a', 20, 1);
+CREATE TRIGGER pay BEFORE INSERT ON people FOR EACH ROW SET NEW.salary = 1;
+ALTER TABLE people ADD CHECK (salary <> 0);
 CREATE TABLE ranked (place INT PRIMARY KEY, name VARCHAR(9), spot POINT);
 INSERT INTO ranked VALUES (1, 'x', POINT(1, 1)), (2, 'y', NULL), (3, 'z', NULL);
 CREATE TABLE `odd ``name` (`a'b` INT);
@@ -139,6 +141,45 @@ def test_no_condition_meets_a_hidden_row(site, table, column, hidden):
     text = site.ann.text(
         "query", sql=f"SELECT 1 FROM {table} WHERE CAST({column} AS DATE) > 0")
     assert "warnings" in text and hidden not in text
+
+
+@pytest.mark.parametrize("sql", [
+    "SELECT * FROM latin LIMIT ROWS EXAMINED 12",
+    "SELECT * FROM (SELECT * FROM latin LIMIT 5 rows /**/ examined 12) t",
+    "SHOW STATUS", "show global status like 'Handler_read%'",
+    "SELECT k FROM latin UNION ALL"
+    " SELECT variable_value FROM information_schema.session_status",
+    "TABLE `INFORMATION_SCHEMA` . `GLOBAL_STATUS`",
+    "SELECT * FROM information_schema.ÜSER_PRIVILEGES",
+])
+def test_the_server_counts_no_hidden_rows_aloud(site, sql):
+    failure = site.ann.fails("query", sql=sql)
+    assert failure.type == "permission-denied"
+    assert "hidden from your role" in failure.message
+
+
+def test_information_schema_tells_nothing_hidden(site):
+    """MySQL's TABLESPACES_EXTENSIONS would name every table on the server."""
+    def read_all():
+        texts = {}
+        for name, in site.db.sql(
+                "SELECT table_name FROM information_schema.tables"
+                " WHERE table_schema = 'information_schema'"):
+            ours = (" WHERE table_schema NOT LIKE '%schema'"
+                    if name in ("TABLES", "COLUMNS", "PARTITIONS") else "")
+            result = site.ann.rpc("tools/call", {"name": "query", "arguments": {
+                "sql": f"SELECT * FROM information_schema.{name}{ours}"}})
+            if not result["result"].get("isError"):
+                texts[name] = result["result"]["content"][0]["text"]
+        return texts
+
+    before = read_all()
+    assert len(before) == 22 and "notes" in before["TABLES"]
+    assert [name for name, text in before.items() if re.search(
+        r"\b(access|salary|secret|wide|place)\b", text)] == []
+    site.db.sql("INSERT INTO latin VALUES ('x'); ANALYZE TABLE latin")
+    assert read_all() == before
+    assert site.ann.rows("SHOW TABLE STATUS LIKE 'latin'")[0][0] == "latin"
 
 
 def test_five_thousand_keys(site):

@@ -112,6 +112,9 @@ const struct scope *scope_find(const struct conf *, const char *name);
 /* The scopes that at least one of these roles is not exempt from. */
 scopeset scopes_binding(const struct conf *, roleset);
 
+/* Whether a scope binds any of these roles, or a database narrows one. */
+bool roles_are_restricted(const struct conf *, roleset);
+
 bool cover_is_on(const struct cover *, const char *schema, const char *table);
 scopeset scopes_covering(const struct conf *, const char *schema,
     const char *table);

@@ -248,6 +248,17 @@ database_narrows(const struct database *database, roleset roles)
 	return false;
 }
 
+bool
+roles_are_restricted(const struct conf *conf, roleset roles)
+{
+	const struct database *database;
+
+	TAILQ_FOREACH(database, &conf->databases, entry)
+		if (database_narrows(database, roles))
+			return true;
+	return scopes_binding(conf, roles) != 0;
+}
+
 /* As far as the config tells.  What else is granted shows only when live. */
 static bool
 account_reaches(const struct account *account, const struct database *database)

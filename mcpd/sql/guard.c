@@ -10,6 +10,7 @@
 #define NO_WAITS "It waits or locks instead of reading"
 #define NO_STATE "It changes the session or the server"
 #define NO_SPYING "It shows the server's accounts, files or other sessions"
+#define NO_HINTS "It could tell of what is hidden from your role"
 
 /* One token and the two after it. */
 struct window {
@@ -65,6 +66,7 @@ static const struct rule tables[] = {
 	{ "information_schema", "PROCESSLIST", NO_SPYING },
 	{ "information_schema", "INNODB_*", NO_SPYING },
 	{ "information_schema", "QUERY_CACHE_*", NO_SPYING },
+	{ "information_schema", "TABLESPACES_EXTENSIONS", NO_SPYING },
 	{ "performance_schema", "*", NO_SPYING },
 	{ "mysql", "*", NO_SPYING },
 	{ "sys", "x$*", NO_SPYING },
@@ -75,6 +77,14 @@ static const struct rule tables[] = {
 	{ "sys", "innodb_lock_waits", NO_SPYING },
 	{ "sys", "schema_table_lock_waits", NO_SPYING },
 };
+
+/* Of information_schema, these show only what the account has a right to. */
+static const char *const catalog[] = { "SCHEMATA", "TABLES", "COLUMNS", "VIEWS",
+	"STATISTICS", "PARTITIONS", "KEY_COLUMN_USAGE", "TABLE_CONSTRAINTS",
+	"REFERENTIAL_CONSTRAINTS", "CHECK_CONSTRAINTS", "ROUTINES",
+	"PARAMETERS", "TRIGGERS", "EVENTS", "USER_PRIVILEGES",
+	"SCHEMA_PRIVILEGES", "TABLE_PRIVILEGES", "COLUMN_PRIVILEGES",
+	"CHARACTER_SETS", "COLLATIONS", "ENGINES", "KEYWORDS" };
 
 static const char *const reads[] = { "SELECT", "WITH", "TABLE", "VALUES",
 	NULL };
@@ -225,21 +235,30 @@ check_show_filter(struct sql_lexer lexer, struct failure *failure)
 	return 0;
 }
 
-static int
-check_show(struct sql_token show, struct sql_lexer lexer,
-    struct failure *failure)
+/* Takes SHOW and its modifiers, and then the word that says what is shown. */
+static struct sql_token
+show_subject(struct sql_lexer *lexer)
 {
 	static const char *const modifiers[] = { "FULL", "EXTENDED", "GLOBAL",
 		"SESSION", "STORAGE", "CREATE", NULL };
+
+	do
+		sql_next(lexer);
+	while (sql_is_one_of(sql_peek(lexer), modifiers));
+	return sql_next(lexer);
+}
+
+static int
+check_show(struct sql_lexer lexer, struct failure *failure)
+{
 	static const char *const subjects[] = { "TABLES", "TABLE", "VIEW",
 		"COLUMNS", "FIELDS", "INDEX", "INDEXES", "KEYS", "DATABASES",
 		"DATABASE", "SCHEMAS", "SCHEMA", "TRIGGERS", "VARIABLES",
 		"STATUS", "CHARACTER", "CHARSET", "COLLATION", "ENGINES",
 		"WARNINGS", "ERRORS", NULL };
-	struct sql_token subject;
+	const struct sql_token show = sql_peek(&lexer);
+	const struct sql_token subject = show_subject(&lexer);
 
-	while (sql_is_one_of(subject = sql_next(&lexer), modifiers))
-		continue;
 	if (!sql_is_one_of(subject, subjects))
 		return refuse(failure, show, subject,
 		    "SHOW is for tables, columns, indexes and settings");
@@ -249,13 +268,14 @@ check_show(struct sql_token show, struct sql_lexer lexer,
 static int
 check_start(struct sql_lexer lexer, struct failure *failure)
 {
-	struct sql_token first = sql_next(&lexer), second = sql_peek(&lexer);
+	struct sql_lexer rest = lexer;
+	struct sql_token first = sql_next(&rest), second = sql_next(&rest);
 
 	if (first.kind == SQL_END || sql_is_symbol(first, ';'))
 		return fail(failure, FAIL_VALIDATION,
 		    "There is no statement in the SQL. Send one SELECT.");
 	if (sql_is_keyword(first, "SHOW"))
-		return check_show(first, lexer, failure);
+		return check_show(lexer, failure);
 	/* Only a query can start with a parenthesis. */
 	if (sql_is_symbol(first, '(') || sql_is_one_of(first, reads) ||
 	    sql_is_one_of(first, explains))
@@ -321,5 +341,39 @@ guard_check(struct span *sql, struct failure *failure)
 		    "Only one statement is allowed in a call. Send each in a "
 		    "call of its own.");
 	*sql = statement;
+	return 0;
+}
+
+static bool
+is_catalog(struct sql_token table)
+{
+	for (size_t i = 0; i < NITEMS(catalog); i++)
+		if (sql_is_name(table, catalog[i]))
+			return true;
+	return false;
+}
+
+int
+guard_check_restricted(struct span sql, struct failure *failure)
+{
+	struct sql_lexer lexer = sql_lexer(sql);
+	const struct sql_token first = sql_peek(&lexer);
+	struct window w;
+
+	if (sql_is_keyword(first, "SHOW")) {
+		struct sql_lexer rest = lexer;
+		const struct sql_token subject = show_subject(&rest);
+
+		if (sql_is_keyword(subject, "STATUS"))
+			return refuse(failure, first, subject, NO_HINTS);
+	}
+	while ((w = window_next(&lexer)).at.kind != SQL_END) {
+		if (sql_is_keyword(w.at, "ROWS") &&
+		    sql_is_keyword(w.next, "EXAMINED"))
+			return refuse(failure, w.at, w.next, NO_HINTS);
+		if (may_name(w.at, "information_schema") &&
+		    sql_is_symbol(w.next, '.') && !is_catalog(w.then))
+			return refuse(failure, w.at, w.then, NO_HINTS);
+	}
 	return 0;
 }

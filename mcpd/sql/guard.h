@@ -12,6 +12,13 @@
 int guard_check(struct span *sql, struct failure *) MUST_CHECK;
 
 /*
+ * For a role that rows or tables are hidden from, it also refuses what the
+ * server tells any account: its counters of work, which count hidden rows, and
+ * most of information_schema.
+ */
+int guard_check_restricted(struct span sql, struct failure *) MUST_CHECK;
+
+/*
  * Whether it starts as no statement does.  Behind a "(" it can be nothing but a
  * syntax error, and so may be sent for MySQL's own message.
  */

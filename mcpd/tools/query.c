@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "conf/scope.h"
 #include "sql/guard.h"
 #include "tools/args.h"
 #include "tools/table.h"
@@ -95,6 +96,19 @@ join(struct call *call, const char *first, struct span rest)
 	return kept;
 }
 
+/* Cuts *sql down to what is to be sent, if the caller may send it. */
+static int
+check_sql(struct call *call, struct span *sql)
+{
+	if (guard_is_misspelt(*sql))
+		*sql = join(call, "(", *sql);
+	if (guard_check(sql, &call->failure) == -1)
+		return -1;
+	if (roles_are_restricted(call->conf, call->role->bit))
+		return guard_check_restricted(*sql, &call->failure);
+	return 0;
+}
+
 static int
 write_table(struct call *call, struct conn *conn, struct span sql,
     uint64_t asked, uint64_t max_rows)
@@ -132,10 +146,8 @@ query_run(struct call *call)
 	const struct account *account;
 	struct conn *conn;
 
-	if (guard_is_misspelt(sql))
-		sql = join(call, "(", sql);
 	if ((account = choose_account(call)) == NULL ||
-	    guard_check(&sql, &call->failure) == -1 ||
+	    check_sql(call, &sql) == -1 ||
 	    (conn = call_connect(call, account, USE_FREE_SQL)) == NULL ||
 	    spill_prevent(call, conn, account) == -1)
 		return -1;

@@ -25,17 +25,6 @@ is_hidden(const struct conf *conf, const struct account *account, roleset roles,
 		   scopes_binding(conf, roles)) != 0;
 }
 
-static bool
-is_restricted(const struct conf *conf, roleset roles)
-{
-	const struct database *database;
-
-	TAILQ_FOREACH(database, &conf->databases, entry)
-		if (database_narrows(database, roles))
-			return true;
-	return scopes_binding(conf, roles) != 0;
-}
-
 /* Those whose tables a view of this database could lead to. */
 static scopeset
 scopes_near(const struct conf *conf, const struct database *database)
@@ -89,7 +78,7 @@ spill_prevent(struct call *call, struct conn *conn,
 	int status = 0;
 
 	if (account->kind == ACCOUNT_NARROWED ||
-	    !is_restricted(call->conf, call->role->bit) ||
+	    !roles_are_restricted(call->conf, call->role->bit) ||
 	    recent_get(&recent, &call->arena, account, call->role->name))
 		return 0;
 	review_spill(&review, account, call->role->bit);
@@ -110,7 +99,7 @@ spill_check(const struct conf *conf, const struct account *account,
 	struct arena arena = { 0 };
 	struct review review = { conf, conn, &arena, findings };
 
-	if (is_restricted(conf, account->query_roles))
+	if (roles_are_restricted(conf, account->query_roles))
 		review_spill(&review, account, account->query_roles);
 	arena_free(&arena);
 }

@@ -67,6 +67,8 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		again = cut;
 		REQUIRE(guard_check(&again, &failure) == 0);
 		REQUIRE(again.len == cut.len || span_ends(cut, "--"));
+		REQUIRE(guard_check_restricted(cut, &failure) == 0 ||
+		    failure.type == FAIL_PERMISSION);
 	}
 	return 0;
 }
