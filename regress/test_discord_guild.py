@@ -152,6 +152,32 @@ def test_a_channel_closed_to_the_bot_is_hidden_not_lost(small, discord, bit):
     assert small.bodies() == small.in_discord()
 
 
+def leave_out(discord, channel):
+    """Of the next list of channels."""
+    discord.on("channels$", (200, [
+        listed for listed in discord.route_guild("channels", {})
+        if listed["id"] != str(channel)], {}))
+
+
+def test_a_channel_hidden_from_the_bot_costs_one_refusal(small, discord):
+    discord.channels[CLOSED]["permission_overwrites"].append(
+        overwrite(BOT, deny=VIEW_CHANNEL, member=True))
+    leave_out(discord, CLOSED)
+    discord.requests.clear()
+    log = small.run()
+    assert discord.count(f"/channels/({CLOSED}|{SIDE}|{SECRET})") == 1
+    assert f"channel {CLOSED} is skipped" in log
+    assert small.visible(USER) == {OPEN}
+    assert small.bodies() == small.in_discord()
+
+
+def test_a_channel_that_takes_an_unknown_type_is_not_lost(small, discord):
+    discord.channels[OPEN]["type"] = 99
+    small.run()
+    assert small.visible(USER) == {CLOSED, SIDE, SECRET}
+    assert small.bodies() == small.in_discord()
+
+
 def test_a_private_thread_that_the_bot_lost(small, discord):
     discord.roles[BOT_ROLE] &= ~MANAGE_THREADS
     small.run()

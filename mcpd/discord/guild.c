@@ -130,10 +130,20 @@ fetch_channels(struct guild *guild, struct api *api)
 	return reply_check(reply);
 }
 
+/* Discord counts refusals, and a channel may have thousands of threads. */
+static bool
+is_sure_refusal(const struct guild *guild, const struct known *known)
+{
+	const struct channel *parent = guild_channel(guild, known->thread_of);
+
+	return parent != NULL ? !parent->readable :
+				ids_have(guild->withheld, known->thread_of);
+}
+
 /*
- * What is not listed may be deleted, hidden from the bot, or a thread that
- * moved from one list to another between requests.  Only the first loses its
- * messages.
+ * What is not listed may be deleted, hidden from the bot, of an unknown type,
+ * or a thread that moved from one list to another between requests.  Only the
+ * first loses its messages.
  */
 static int
 trace_unlisted(struct guild *guild, struct api *api, const struct known *known)
@@ -141,21 +151,23 @@ trace_unlisted(struct guild *guild, struct api *api, const struct known *known)
 	struct reply *reply = api_reply(api);
 
 	for (; known != NULL; known = known->next) {
-		const struct channel *parent =
-		    guild_channel(guild, known->thread_of);
 		enum api_status status = API_DENIED;
 
 		if (guild_channel(guild, known->id) != NULL)
 			continue;
-		/* Discord counts refusals, so a sure one is not asked for. */
-		if (parent == NULL || parent->readable)
-			status = api_get(api, "/channels/%" PRIu64, known->id);
+		if (!is_sure_refusal(guild, known) &&
+		    (status = api_get(api, "/channels/%" PRIu64, known->id)) ==
+			API_DENIED)
+			log_warnx("channel %" PRIu64 " is skipped: the bot may "
+				  "not see it",
+			    known->id);
 		if (status == API_OK)
 			channel_add(guild, reply, reply->json);
-		else if (status == API_DENIED)
-			ids_add(&guild->withheld, &guild->arena, known->id);
 		if (status == API_FAILED || reply_check(reply) == -1)
 			return -1;
+		if (status != API_UNKNOWN &&
+		    guild_channel(guild, known->id) == NULL)
+			ids_add(&guild->withheld, &guild->arena, known->id);
 	}
 	return 0;
 }
