@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import wait_for
-from oauth import PING, add_token, files, person_of, site, status_of
+from oauth import PING, add_token, files, person_of, site, status_of, store
 from provider import CLIENT, Key, Provider, key
 
 AUDIENCE = "https://mcp.example.com/mcp"
@@ -75,12 +75,14 @@ def test_none_is_taken_without_an_audience(start, mint):
 
 
 def test_revoking_a_person_refuses_those_issued_so_far(daemon, mint):
-    token = mint(REN)
-    assert status_of(daemon, token) == 200
+    """Even if the provider's clock is as far ahead as it may be."""
+    tokens = [mint(REN, iat=iat) for iat in (
+        None, int(time.time()), int(time.time()) + 120)]
+    assert {status_of(daemon, token) for token in tokens} == {200}
     assert "jwt" in daemon.ctl("token", "revoke", REN).stdout
-    assert status_of(daemon, token) == 401
-    assert status_of(daemon, mint(REN, iat=None)) == 401
-    assert status_of(daemon, mint(REN, iat=int(time.time()) + 1)) == 200
+    assert {status_of(daemon, token) for token in tokens} == {401}
+    store(daemon, "UPDATE cutoffs SET time = time - 121")
+    assert status_of(daemon, mint(REN)) == 200
 
 
 def test_calls_share_one_fetch_and_may_leave_meanwhile(start, provider, mint):

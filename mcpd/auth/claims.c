@@ -6,9 +6,6 @@
 
 #define GOOGLE "accounts.google.com"
 
-/* How far the provider's clock may be ahead.  Nothing outlives its exp. */
-#define SKEW_SECONDS 120
-
 const char claims_unverified[] = "address is not verified";
 const char claims_odd_address[] = "address is missing or not ASCII";
 const char claims_other_domain[] = "wrong domain";

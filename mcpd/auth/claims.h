@@ -11,6 +11,9 @@
 
 #define SUBJECT_ID_MAX 255
 
+/* How far the provider's clock may be ahead.  Nothing outlives its exp. */
+#define SKEW_SECONDS 120
+
 /* Someone for whom the provider vouches. */
 struct subject {
 	char id[SUBJECT_ID_MAX + 1]; /* the sub claim */

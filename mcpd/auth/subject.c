@@ -44,11 +44,12 @@ subject_unbind(struct store *store, const char *person)
 	    ARGS(TEXT(person)));
 }
 
+/* The time is compared with the provider's, which may be ahead. */
 void
 subject_cut_off(struct store *store, const char *person)
 {
 	store_change(store, "INSERT OR REPLACE INTO cutoffs VALUES (?, ?)",
-	    ARGS(TEXT(person), NUMBER(time(NULL))));
+	    ARGS(TEXT(person), NUMBER(time(NULL) + SKEW_SECONDS)));
 }
 
 bool
