@@ -157,6 +157,28 @@ def test_a_bad_store_is_refused_and_left_alone(daemon, damage, message):
     assert contents(daemon) == before
 
 
+@pytest.mark.parametrize("lost", [False, True])
+def test_a_backup_is_restored_while_mcpd_runs(daemon, lost):
+    def copy(source, target):
+        with contextlib.closing(sqlite3.connect(source)) as old, \
+                contextlib.closing(sqlite3.connect(target)) as new:
+            old.backup(new)
+
+    path, backup = store_path(daemon), daemon.folder / "backup"
+    before = add_token(daemon, "before", "boss")
+    copy(path, backup)
+    after = add_token(daemon, "after", "boss")
+    if lost:
+        daemon.stop()
+        for file in path.parent.iterdir():
+            file.unlink()
+        daemon.start()
+    copy(backup, path)
+    daemon.reload()
+    assert (status_of(daemon, before), status_of(daemon, after)) == (200, 401)
+    assert status_of(daemon, add_token(daemon, "after", "boss")) == 200
+
+
 def test_a_newer_store_fails_a_reload_and_not_the_daemon(daemon):
     token = add_token(daemon, "x", "boss")
     store(daemon, "PRAGMA user_version = 2")

@@ -219,9 +219,9 @@ store_init(void)
 static _Noreturn void
 refuse_damaged(const char *why)
 {
-	child_fail("%s is damaged (%s), and was left as it is; restore a "
-		   "backup, or move the folder's files away, which signs "
-		   "everyone out",
+	child_fail("%s is damaged (%s), and was left as it is; move all the "
+		   "folder's files away, which signs everyone out unless you "
+		   "then restore a backup",
 	    buf_str(&path), why);
 }
 
