@@ -118,6 +118,7 @@ def daemon(module_db, module_mcpd):
              "param f number default 0.10", "param g uuid", "preload",
              "sql one \"SELECT :a a, :b b, :c c, :d d, 'y' IN (:e) e, "
              'CONCAT(:f) f, :g g"'),
+        tool("asking", 'param v id min 1 "Which one?"', 'sql "SELECT :v"'),
         tool("first", "param n integer",
              'sql "SELECT n FROM kinds ORDER BY n LIMIT :n"')]
     return module_mcpd(module_db.conf("".join(tools), ""), module_db.files)
@@ -346,3 +347,5 @@ def test_schemas(daemon):
                                "minLength": 2, "maxLength": 5}
     assert "2026-01-01" in shown["recent"]["description"]
     assert "no time zone" in shown["datetime"]["description"]
+    asking = daemon.tools()["asking"]["inputSchema"]["properties"]["v"]
+    assert asking["description"].startswith("Which one? Give an id")

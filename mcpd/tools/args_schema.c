@@ -78,7 +78,9 @@ write_description(struct buf *out, const struct param *param)
 	if (param->type == PARAM_SEARCH || needs_explaining(param)) {
 		if (text.len > 0)
 			buf_adds(&text,
-			    span_ends(buf_span(&text), ".") ? " " : ". ");
+			    span_has(SPAN(".?!"), text.data[text.len - 1]) ?
+				" " :
+				". ");
 		if (param->type == PARAM_SEARCH) {
 			buf_adds(&text, SEARCH_HELP);
 		} else {
