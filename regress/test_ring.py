@@ -25,6 +25,7 @@ def page(fields):
 
 
 puppets = test_takeover.puppets
+no_harm_done = test_takeover.no_harm_done
 
 
 @pytest.fixture
@@ -83,12 +84,22 @@ def test_any_other_answer_ends_net(puppets, wire, name):
         child.release()
 
 
-def test_a_write_whose_writer_dies_is_not_called_retriable(puppets, wire):
-    writer = puppets["writer"].seize()
-    wire.send(WRITE)
-    asked = wait_for(lambda: writer.read(writer.channels()["auth"]))
+def dies_during(call, server, wire):
+    """Gives what the caller is told."""
+    server = server.seize()
+    wire.send(call)
+    asked = wait_for(lambda: server.read(server.channels()["auth"]))
     assert HEADER.unpack_from(asked)[0] == MSG["MSG_CALL"]
-    writer.call("exit_group", 0)
-    failure = tool_json(wire.reply())
+    server.call("exit_group", 0)
+    return tool_json(wire.reply())
+
+
+def test_a_read_whose_db_dies_is_told_when_to_retry(puppets, wire):
+    failure = dies_during(READ, puppets["db"], wire)
+    assert (failure["type"], failure["retry_after"]) == ("retriable", 1)
+
+
+def test_a_write_whose_writer_dies_is_not_called_retriable(puppets, wire):
+    failure = dies_during(WRITE, puppets["writer"], wire)
     assert (failure["type"], failure["retriable"]) == ("server-error", False)
     assert "may or may not" in failure["message"]

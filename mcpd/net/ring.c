@@ -80,7 +80,7 @@ finish_web(struct errand *errand, const struct msg_web_reply *reply)
 static void
 give_up(struct errand *errand)
 {
-	struct failure failure = { .retry_after = 1 };
+	struct failure failure;
 	struct msg_reply reply = { REPLY_RESULT };
 	struct buf json = { 0 };
 
@@ -92,12 +92,13 @@ give_up(struct errand *errand)
 		return;
 	}
 	if (errand->server == PROC_WRITER && was_sent(errand)) {
-		failure.retry_after = 0;
 		fail(&failure, FAIL_SERVER,
 		    "mcpd restarted during this call, and the change may or "
 		    "may not have been made. Check before you repeat it.");
-	} else
+	} else {
 		fail(&failure, FAIL_RETRIABLE, RESTARTING);
+		failure.retry_after = 1;
+	}
 	if (errand->method == MCP_TOOLS_CALL)
 		failure_result(&json, &failure);
 	else {
