@@ -165,9 +165,9 @@ param_add_expected(struct buf *out, const struct param *param)
 		[PARAM_INTEGER] = "an integer",
 		[PARAM_NUMBER] = "a number",
 		[PARAM_BOOLEAN] = "true or false",
-		[PARAM_DATE] = "a real date, written as 2026-01-31",
+		[PARAM_DATE] = "a real date (as 2026-01-31)",
 		[PARAM_DATETIME] =
-		    "a time as 2026-01-31 09:30:00, with no time zone",
+		    "a time (as 2026-01-31 09:30:00, with no time zone)",
 		[PARAM_UUID] = "a UUID: 32 hex digits, grouped 8-4-4-4-12",
 		[PARAM_ID] = "an id: a string of digits",
 		[PARAM_SEARCH] = "a string",
