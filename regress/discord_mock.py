@@ -15,7 +15,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 from discord_rules import (CONNECT, MANAGE_THREADS, PRIVATE_THREAD, READ,
-                           READ_MESSAGE_HISTORY, THREADS, Guild)
+                           READ_MESSAGE_HISTORY, THREADS, VIEW_CHANNEL, Guild)
 
 TOKEN = "mock.bot-token_1"
 EPOCH = datetime(2015, 1, 1, tzinfo=timezone.utc)
@@ -249,7 +249,8 @@ class Discord(Guild):
                     ids[:min(self.page, self.limit(query, 1, 1000))]]
         if rest == "channels":
             return [self.channel(id) for id, channel in self.channels.items()
-                    if channel["type"] not in THREADS]
+                    if channel["type"] not in THREADS
+                    and self.permissions(BOT, id) & VIEW_CHANNEL]
         if rest == "threads/active":
             return {"members": [], "threads": [
                 self.channel(id) for id in sorted(self.channels, reverse=True)

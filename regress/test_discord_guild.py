@@ -136,38 +136,23 @@ def test_deleted_channels_go_with_their_messages(small, discord):
             assert {id for id, in small.sql(query)} == set(discord.channels)
 
 
-@pytest.mark.parametrize("bit", [VIEW_CHANNEL, READ_MESSAGE_HISTORY])
-def test_a_channel_closed_to_the_bot_is_hidden_not_lost(small, discord, bit):
+@pytest.mark.parametrize("bit, told, refusals", [
+    (VIEW_CHANNEL, f"channel {CLOSED} is skipped: the bot may not see it", 1),
+    (READ_MESSAGE_HISTORY, f"({CLOSED}) is skipped: the bot may not read it", 0),
+])
+def test_a_channel_closed_to_the_bot_is_hidden_not_lost(
+        small, discord, bit, told, refusals):
     overwrites = discord.channels[CLOSED]["permission_overwrites"]
     overwrites.append(overwrite(BOT, deny=bit, member=True))
     discord.requests.clear()
-    assert f"({CLOSED}) is skipped: the bot may not read it" in small.run()
-    assert discord.count(f"/channels/({CLOSED}|{SIDE}|{SECRET})") == 0
+    assert told in small.run()
+    assert discord.count(f"/channels/({CLOSED}|{SIDE}|{SECRET})") == refusals
     assert small.visible(USER) == {OPEN}
     assert small.bodies() == small.in_discord()
     overwrites.pop()
     discord.post(SIDE, "meanwhile")
     assert "is skipped" not in small.run()
     assert small.visible(USER) == {OPEN, CLOSED, SIDE, SECRET}
-    assert small.bodies() == small.in_discord()
-
-
-def leave_out(discord, channel):
-    """Of the next list of channels."""
-    discord.on("channels$", (200, [
-        listed for listed in discord.route_guild("channels", {})
-        if listed["id"] != str(channel)], {}))
-
-
-def test_a_channel_hidden_from_the_bot_costs_one_refusal(small, discord):
-    discord.channels[CLOSED]["permission_overwrites"].append(
-        overwrite(BOT, deny=VIEW_CHANNEL, member=True))
-    leave_out(discord, CLOSED)
-    discord.requests.clear()
-    log = small.run()
-    assert discord.count(f"/channels/({CLOSED}|{SIDE}|{SECRET})") == 1
-    assert f"channel {CLOSED} is skipped" in log
-    assert small.visible(USER) == {OPEN}
     assert small.bodies() == small.in_discord()
 
 
