@@ -11,6 +11,7 @@ MODERN = "2026-07-28"
 OLDER = ["2025-11-25", "2025-06-18", "2025-03-26"]
 META = "io.modelcontextprotocol/"
 NOTE = {"jsonrpc": "2.0", "method": "notifications/initialized"}
+ABSENT = object()
 
 
 @pytest.fixture(scope="module")
@@ -89,7 +90,7 @@ FAULTS = {
                         200, -32602, 1),
     "unknown version": (request(MCP_Protocol_Version="1"), 400, -32022, 1),
     "unknown version, note": (request(NOTE, MCP_Protocol_Version="1"),
-                              400, -32022, None),
+                              400, -32022, ABSENT),
     "no _meta": (request(MCP_Protocol_Version=MODERN), 400, -32602, 1),
     "discover, no _meta": (request(PING | {"method": "server/discover"}),
                            400, -32602, 1),
@@ -125,7 +126,17 @@ def test_fault(daemon, name):
     data, *wanted = FAULTS[name]
     reply = ask(daemon, data)
     assert [reply.status, reply.json["error"]["code"],
-            reply.json["id"]] == wanted
+            reply.json.get("id", ABSENT)] == wanted
+
+
+@pytest.mark.parametrize("body", [b"{", b"7", PING | {"id": None}, []])
+def test_an_unreadable_id_is_as_the_revision_has_it(daemon, body):
+    def id(version):
+        reply = ask(daemon, request(body, MCP_Protocol_Version=version))
+        assert reply.status == 400 and "error" in reply.json
+        return reply.json.get("id", ABSENT)
+
+    assert list(map(id, [MODERN, *OLDER])) == [ABSENT, ABSENT, None, None]
 
 
 def test_limits_allow_what_they_state(daemon):

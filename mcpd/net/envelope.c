@@ -68,8 +68,11 @@ rpc_answer(struct rpc *rpc, bool is_error, struct span json)
 	struct buf *out = &rpc->answer;
 
 	buf_reserve(out, rpc->id.len + json.len + 40);
-	buf_adds(out, "{\"jsonrpc\":\"2.0\",\"id\":");
-	buf_add_span(out, rpc->id);
+	buf_adds(out, "{\"jsonrpc\":\"2.0\"");
+	if (rpc->id.p != NULL) {
+		buf_adds(out, ",\"id\":");
+		buf_add_span(out, rpc->id);
+	}
 	buf_adds(out, is_error ? ",\"error\":" : ",\"result\":");
 	buf_add_span(out, json);
 	buf_addc(out, '}');
@@ -376,12 +379,15 @@ client_name(const struct reading *r)
 	return copy;
 }
 
+/* An unreadable id is null in JSON-RPC, and absent since 2025-11-25. */
 static struct rpc *
-add_rpc(struct envelope *e)
+add_rpc(struct envelope *e, const struct envelope_fields *fields)
 {
 	struct rpc *rpc = &e->rpcs[e->count++];
 
-	*rpc = (struct rpc){ .id = SPAN("null"), .ask.name = "" };
+	*rpc = (struct rpc){ .ask.name = "" };
+	if (revision_of(fields) < MCP_2025_11_25)
+		rpc->id = SPAN("null");
 	return rpc;
 }
 
@@ -396,7 +402,7 @@ read_message(struct envelope *e, const struct envelope_fields *fields,
 	pick(&r, r.params[META], meta_keys, META_KEYS, r.meta);
 	if (is_response(&r))
 		return;
-	r.rpc = add_rpc(e);
+	r.rpc = add_rpc(e, fields);
 	if (!check_keys(&r) || !read_id(&r) || !read_frame(&r))
 		return;
 	if (r.top[ID].p != NULL) {
@@ -418,12 +424,12 @@ read_batch(struct envelope *e, const struct envelope_fields *fields,
 	while (count < NITEMS(items) && jr_next_item(&inside, &items[count]))
 		count++;
 	if (revision_of(fields) == MCP_REVISIONS)
-		refuse_version(add_rpc(e), fields->version);
+		refuse_version(add_rpc(e, fields), fields->version);
 	else if (revision_of(fields) != MCP_2025_03_26)
-		refuse(add_rpc(e), ENVELOPE, RPC_INVALID_REQUEST,
+		refuse(add_rpc(e, fields), ENVELOPE, RPC_INVALID_REQUEST,
 		    "only revision 2025-03-26 has batches");
 	else if (count == 0 || count > ENVELOPE_BATCH_MAX)
-		refuse(add_rpc(e), ENVELOPE, RPC_INVALID_REQUEST,
+		refuse(add_rpc(e, fields), ENVELOPE, RPC_INVALID_REQUEST,
 		    "a batch holds 1 to %d messages", ENVELOPE_BATCH_MAX);
 	else {
 		e->batch = true;
@@ -441,7 +447,7 @@ envelope_parse(struct envelope *e, struct span body,
 
 	e->rpcs = ARENA_NEW(&e->arena, struct rpc);
 	if (!jr_check(body, &why))
-		refuse(add_rpc(e), ENVELOPE, RPC_PARSE_ERROR,
+		refuse(add_rpc(e, fields), ENVELOPE, RPC_PARSE_ERROR,
 		    "the body is not acceptable JSON: %s", buf_str(&why));
 	else if (span_starts(span_trim(body), "["))
 		read_batch(e, fields, body);

@@ -22,7 +22,7 @@ struct envelope_fields {
 
 /* A message that is due an answer. */
 struct rpc {
-	struct span id;	   /* as the client wrote it, or null */
+	struct span id;	   /* as the client wrote it, null or none */
 	struct ask ask;	   /* whose arguments borrow from the body */
 	struct buf answer; /* empty until it is known */
 	unsigned status;   /* of HTTP, if this is the only message */
