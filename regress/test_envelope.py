@@ -64,6 +64,8 @@ FAULTS = {
                              + b',"\\u006dethod":"x"}'), 400, -32700, None),
     "repeated name": (request(json.dumps(named("query"))[:-2].encode()
                               + b',"name":"x"}}'), 400, -32700, None),
+    "repeated client": (request(json.dumps(initialize(OLDER[0]))[:-3].encode()
+                                + b',"name":"y"}}}'), 400, -32700, 1),
     "deep": (request(nested(33)), 400, -32700, None),
     "very deep": (request(b"[" * 1000000), 400, -32700, None),
     "many values": (request(PING | {"x": [0] * 20000}), 400, -32700, None),

@@ -361,22 +361,25 @@ read_target(struct reading *r)
 	return true;
 }
 
-static const char *
-client_name(const struct reading *r)
+static void
+read_client(struct reading *r)
 {
+	static const char *const key = "name";
 	const struct span info = r->rpc->ask.method == MCP_INITIALIZE ?
 	    r->params[CLIENT] :
 	    r->meta[META_CLIENT];
-	struct span name = text_of(r, jr_member(info, "name"));
 	struct buf visible = { 0 };
-	const char *copy;
+	struct span name;
 
+	pick(r, info, &key, 1, &name);
+	if (!check_keys(r))
+		return;
+	name = text_of(r, name);
 	name = utf8_cut(name.len > 0 ? name : r->fields->agent, MSG_CLIENT_MAX);
 	utf8_add_visible(&visible, name);
-	copy = arena_string(&r->envelope->arena,
+	r->rpc->ask.client = arena_string(&r->envelope->arena,
 	    utf8_cut(buf_span(&visible), MSG_CLIENT_MAX));
 	buf_free(&visible);
-	return copy;
 }
 
 /* An unreadable id is null in JSON-RPC, and absent since 2025-11-25. */
@@ -407,7 +410,7 @@ read_message(struct envelope *e, const struct envelope_fields *fields,
 		return;
 	if (r.top[ID].p != NULL) {
 		if (read_revision(&r) && read_method(&r) && read_target(&r))
-			r.rpc->ask.client = client_name(&r);
+			read_client(&r);
 	} else if (revision_of(fields) == MCP_REVISIONS)
 		refuse_version(r.rpc, fields->version);
 	else
