@@ -180,7 +180,10 @@ decrypt(struct stream *s, struct span wire, struct buf *in)
 		if (s->handshaking)
 			return STREAM_OPEN;
 	}
-	/* libtls takes a record at a time, and may ask for input that is here.
+	/*
+	 * libtls reads no further than one record, which fits the text, so it
+	 * keeps nothing back.  After a ticket or key update, it asks for input
+	 * that is here.
 	 */
 	do {
 		if ((n = tls_read(s->tls, text, sizeof(text))) > 0)
