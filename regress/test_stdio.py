@@ -88,6 +88,17 @@ def test_a_bad_line_is_answered_and_the_next_is_served(daemon):
         (None, -32700), (5, -32700), (6, -32700), (1, None)]
 
 
+def test_an_unreadable_id_is_left_out_since_2025_11_25(daemon):
+    _, *answers = converse(
+        command(daemon), PING | {"method": "initialize", "params": {
+            "protocolVersion": "2025-11-25"}}, b"junk", [PING])
+    assert [(a["error"]["code"], "id" in a) for a in answers] == [
+        (-32700, False), (-32600, False)]
+    answers = converse(command(daemon), PING | {"params": {"_meta": META}},
+                       b"junk")
+    assert {a.get("id", "none") for a in answers} == {1, "none"}
+
+
 def test_every_failure_answers_its_request(daemon):
     def message(argv):
         (answer,) = converse(argv, NOTE, PING | {"id": "q"})

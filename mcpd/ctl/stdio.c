@@ -50,6 +50,7 @@ static struct {
 	/* From initialize, for the revisions that state them only once. */
 	struct buf version;
 	struct buf client;
+	bool stateless; /* the client has stated its revision in a request */
 } bridge;
 
 static void take_lines(void);
@@ -110,6 +111,16 @@ print_line(struct span json)
 		err(1, "standard output");
 }
 
+/* An unreadable id is null in JSON-RPC, and absent since 2025-11-25. */
+static bool
+is_left_out(struct span id)
+{
+	return span_is(id, "null") &&
+	    (bridge.stateless ||
+		span_is(buf_span(&bridge.version),
+		    mcp_revision_names[MCP_2025_11_25]));
+}
+
 static void
 print_error(struct span id, struct span error)
 {
@@ -117,7 +128,8 @@ print_error(struct span id, struct span error)
 
 	jw_object(&line, NULL);
 	jw_string(&line, "jsonrpc", "2.0");
-	jw_raw(&line, "id", id);
+	if (!is_left_out(id))
+		jw_raw(&line, "id", id);
 	jw_raw(&line, "error", error);
 	jw_object_end(&line);
 	print_line(buf_span(&line));
@@ -182,7 +194,10 @@ is_answer(const struct post *post, const struct fetch_reply *reply)
 		return false;
 	if (span_starts(reply->body, "["))
 		return reply->head.status == 200;
-	return id.len > 0 && span_equal(id, buf_span(&post->id));
+	if (id.len == 0)
+		return is_left_out(buf_span(&post->id)) &&
+		    jr_member(reply->body, "jsonrpc").len > 0;
+	return span_equal(id, buf_span(&post->id));
 }
 
 static void
@@ -252,6 +267,7 @@ add_fields(struct buf *fields, struct span method, const json_t *params)
 		    buf_span(&bridge.version));
 		return;
 	}
+	bridge.stateless = true;
 	add_field(fields, "MCP-Protocol-Version", version);
 	add_field(fields, "Mcp-Method", method);
 	if (key != NULL)
