@@ -132,13 +132,14 @@ def test_computed_bits(module_db, session, protocol):
         c BIT(8), d BIT(64));
         INSERT INTO {protocol}_bits VALUES (1, 53, 5, 7)""")
     for form in ("MAX({0})", "COALESCE({0}, {0})", "IF(1, {0}, {0})",
-                 "GREATEST({0}, {0})"):
+                 "GREATEST({0}, {0})", "MAX({0}) OVER ()"):
         for column, value in zip("abcd", (1, 53, 5, 7)):
-            result = session.ask(
-                protocol, f"SELECT {form.format(column)} FROM {protocol}_bits")
-            doubted = "two readings" in str(result.get("warnings"))
-            assert not doubted or column in "bc"
-            assert result["rows"] == [[value]] or doubted, (form, column)
+            sql = f"SELECT {form.format(column)} FROM {protocol}_bits"
+            result = session.ask(protocol, sql)
+            if "two readings" in result.get("message", ""):
+                assert column in "bc"
+                result = session.ask(protocol, sql.replace(" FROM", "+0 FROM"))
+            assert result["rows"] == [[value]], sql
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
@@ -151,7 +152,9 @@ def test_bits_in_a_view(module_db, session, protocol):
     stored = session.ask(protocol, f"SELECT a FROM {protocol}_view")
     assert stored["rows"] == [[53]] and "warnings" not in stored
     computed = session.ask(protocol, f"SELECT b FROM {protocol}_view")
-    assert "two readings" in str(computed.get("warnings"))
+    assert '"b" in a form with two readings' in computed["message"]
+    advised = session.ask(protocol, f"SELECT b + 0 FROM {protocol}_view")
+    assert advised["rows"] == [[5]]
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)

@@ -14,7 +14,6 @@ bits_describe(const MYSQL_FIELD *field, bool mariadb)
 	const bool stored = field->db_length > 0 && field->org_table_length > 0;
 
 	return (struct bits){ .width = MINIMUM(field->length, BITS_MAX),
-		.likely_digits = mariadb && flagged,
 		.computed = mariadb ? flagged : !stored };
 }
 
@@ -45,16 +44,14 @@ bool
 bits_settle(struct bits *bits, struct span *cell)
 {
 	uint64_t value;
-	bool either;
 
 	if (cell->p == NULL || !span_to_u64(*cell, &value) ||
 	    (cell->len > 1 && cell->p[0] == '0') || !fits(value, bits->width))
 		return true;
-	either = may_be_bytes(bits, *cell);
-	if (!either || bits->likely_digits) {
-		for (size_t i = sizeof(bits->bytes); i > 0; i--, value >>= 8)
-			bits->bytes[i - 1] = (char)(value & 0xff);
-		*cell = (struct span){ bits->bytes, sizeof(bits->bytes) };
-	}
-	return !(either && bits->computed);
+	if (may_be_bytes(bits, *cell))
+		return !bits->computed;
+	for (size_t i = sizeof(bits->bytes); i > 0; i--, value >>= 8)
+		bits->bytes[i - 1] = (char)(value & 0xff);
+	*cell = (struct span){ bits->bytes, sizeof(bits->bytes) };
+	return true;
 }

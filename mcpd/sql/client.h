@@ -32,7 +32,6 @@ struct slots {
 struct bits {
 	size_t width;
 	bool computed;
-	bool likely_digits;
 	char bytes[sizeof(uint64_t)];
 };
 
@@ -61,7 +60,6 @@ struct conn {
 	struct span *cells;
 	struct bits *bits;
 	size_t capacity; /* of those three */
-	bool bits_in_doubt;
 
 	struct statement_cache cache;
 	struct slots slots;

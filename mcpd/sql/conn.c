@@ -121,7 +121,7 @@ conn_begin_statement(struct conn *conn)
 {
 	rows_close(&conn->rows);
 	conn->warning_count = 0;
-	conn->warnings_unread = conn->bits_in_doubt = false;
+	conn->warnings_unread = false;
 	if (atomic_load(&conn->abandoned))
 		return conn_fail(conn, SQL_ERROR_INTERRUPTED,
 		    "The call was abandoned");

@@ -4,6 +4,7 @@
 
 #include "sql/conn.h"
 
+#define SQL_ERROR_UNSUPPORTED 1235
 #define SQL_ERROR_INTERRUPTED 1317
 
 enum sql_cause {

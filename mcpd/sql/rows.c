@@ -2,7 +2,9 @@
 
 #include <stdio.h>
 
+#include "lib/utf8.h"
 #include "sql/client.h"
+#include "sql/errors.h"
 
 /* The most of a result that is read and thrown away to keep its connection. */
 #define DRAIN_ROWS 4096
@@ -113,31 +115,44 @@ row_size(const struct rows *rows)
 	return size;
 }
 
-static void
-settle_row(struct conn *conn)
+static int
+fetch_row(struct conn *conn)
 {
-	for (size_t i = 0; i < conn->rows.count; i++)
-		if (conn->columns[i].kind == CELL_BIT &&
-		    !bits_settle(&conn->bits[i], &conn->cells[i]))
-			conn->bits_in_doubt = true;
-	if (row_size(&conn->rows) > BLOAT_BYTES)
-		conn->bloated = true;
-}
-
-int
-rows_next(struct rows *rows)
-{
-	struct conn *conn = conn_of(rows);
 	int more;
 
 	if (!conn->more_rows)
 		return 0;
 	more = conn->prepared != NULL ? slots_fetch(conn) : text_next(conn);
 	conn->more_rows = more == 1;
-	if (more == 1)
-		settle_row(conn);
+	if (more == 1 && row_size(&conn->rows) > BLOAT_BYTES)
+		conn->bloated = true;
 	if (more == -1)
 		conn->warnings_unread = true;
+	return more;
+}
+
+static int
+refuse_bits(struct conn *conn, const struct column *column)
+{
+	char text[256];
+
+	snprintf(text, sizeof(text),
+	    "The server sends the computed BIT value \"%.*s\" in a form with "
+	    "two readings. Add + 0 to that expression.",
+	    SPAN_ARG(utf8_cut(span_of(column->name), 64)));
+	return conn_fail(conn, SQL_ERROR_UNSUPPORTED, text);
+}
+
+int
+rows_next(struct rows *rows)
+{
+	struct conn *conn = conn_of(rows);
+	const int more = fetch_row(conn);
+
+	for (size_t i = 0; more == 1 && i < rows->count; i++)
+		if (conn->columns[i].kind == CELL_BIT &&
+		    !bits_settle(&conn->bits[i], &conn->cells[i]))
+			return refuse_bits(conn, &conn->columns[i]);
 	return more;
 }
 
@@ -148,7 +163,7 @@ drain(struct conn *conn, int64_t until)
 
 	for (size_t n = 0; n < DRAIN_ROWS && bytes < DRAIN_BYTES; n++) {
 		if (!conn->more_rows || atomic_load(&conn->abandoned) ||
-		    now_us() > until || rows_next(&conn->rows) != 1)
+		    now_us() > until || fetch_row(conn) != 1)
 			return;
 		bytes += row_size(&conn->rows);
 	}
@@ -233,10 +248,6 @@ conn_warnings(struct conn *conn, void (*each)(void *, const char *), void *arg)
 		each(arg,
 		    "The result was not read to its end, so any warnings from "
 		    "MySQL are unknown. A small LIMIT gets them.");
-	if (conn->bits_in_doubt)
-		each(arg,
-		    "MySQL sent a computed BIT value in a form with two "
-		    "readings, so it may be wrong. Add + 0 to the expression.");
 	if (total == 0)
 		return 0;
 	/* The LIMIT overrides the session's. */
