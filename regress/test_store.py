@@ -6,6 +6,7 @@ import os
 import signal
 import sqlite3
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -91,6 +92,21 @@ def test_a_write_that_waits_stalls_no_call(daemon):
         for _ in range(20):
             assert person_of(daemon, access) == "owner"
         assert not waiting.done()
+        other.rollback()
+        assert waiting.result().status == 200
+
+
+def test_a_write_that_waits_does_not_use_up_the_grace(daemon):
+    app = App(daemon)
+    _, refresh = app.sign_in()
+    pair(app.refresh(refresh))
+    store(daemon, "UPDATE tokens SET used = ? WHERE used",
+          int(time.time()) - 57)
+    with contextlib.closing(sqlite3.connect(store_path(daemon))) as other, \
+            ThreadPoolExecutor(1) as pool:
+        other.execute("BEGIN IMMEDIATE")
+        waiting = pool.submit(app.refresh, refresh)
+        time.sleep(4.5)
         other.rollback()
         assert waiting.result().status == 200
 

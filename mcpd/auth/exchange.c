@@ -27,6 +27,7 @@
 
 struct exchange {
 	const char *presented;
+	int64_t arrived; /* mcpd's own delays must not use up the grace */
 	struct holding holding;
 	const struct role *role; /* the person's now, if it was looked up */
 
@@ -47,13 +48,15 @@ refuse(struct web *web, const char *description)
 }
 
 static const char *
-replay_of(const struct holding *holding)
+replay_of(const struct exchange *exchange)
 {
+	const struct holding *holding = &exchange->holding;
+
 	if (holding->used == 0)
 		return NULL;
 	if (holding->kind == TOKEN_CODE)
 		return "code was used twice";
-	if (time(NULL) - holding->used > GRACE_SECONDS)
+	if (exchange->arrived - holding->used > GRACE_SECONDS)
 		return "refresh token was used again";
 	return NULL;
 }
@@ -88,7 +91,7 @@ redeem(struct store *store, void *arg)
 	if (!grant_find(store, exchange->presented, holding))
 		return;
 	if (exchange->revoke_for == NULL)
-		exchange->revoke_for = replay_of(holding);
+		exchange->revoke_for = replay_of(exchange);
 	if (exchange->revoke_for == NULL &&
 	    grant_token_count(store, &holding->grant) >= TOKENS_PER_GRANT)
 		exchange->revoke_for = "too many refreshes";
@@ -195,6 +198,7 @@ take(struct web *web, enum token_kind kind, const char *presented,
 	    held && (kind != TOKEN_CODE || proves_code(web, &holding->grant));
 
 	exchange->presented = presented;
+	exchange->arrived = time(NULL);
 	web->state = exchange;
 	if (store_failed(store_reader()))
 		web_unavailable(web);
@@ -209,7 +213,7 @@ take(struct web *web, enum token_kind kind, const char *presented,
 	else if (!proof_holds(&holding->grant)) {
 		exchange->revoke_for = "sign-in has lapsed";
 		store_write(redeem, redeemed, web);
-	} else if (kind == TOKEN_CODE || replay_of(holding) != NULL)
+	} else if (kind == TOKEN_CODE || replay_of(exchange) != NULL)
 		store_write(redeem, redeemed, web);
 	else
 		check_member(web);
