@@ -5,12 +5,14 @@ import resource
 import select
 import signal
 import ssl
+import time
 from contextlib import ExitStack, contextmanager
 
 import pytest
 
 from harness import free_port, wait_for
 from load import Load
+from oauth import add_token
 from wire import Wire, ask, call, counters, get, request, tool_json
 
 MEGABYTE = 1 << 20
@@ -169,6 +171,16 @@ def test_memory_for_requests_is_bounded(serve, wires):
                                             Content_Length=MEGABYTE))
         wait_for(lambda: counters(daemon)["connections_evicted"] >= 100 - 64)
     assert small.ask(request()[-1:]).status == 200
+
+
+def test_the_wait_for_auth_is_not_the_senders_time(serve, wires):
+    daemon = serve("limit request 1")
+    data = request(Authorization=f"Bearer {add_token(daemon, 'x', 'staff')}")
+    with stopped(daemon.pids("auth")[0]):
+        wire = wires(daemon).send(data[:-1])
+        time.sleep(1.5)
+    time.sleep(0.2)
+    assert wire.ask(data[-1:]).status == 200
 
 
 def test_calls_wait_in_net_while_auth_is_behind(serve, wires):

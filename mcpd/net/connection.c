@@ -75,12 +75,12 @@ connection_enter(struct connection *c, enum phase phase)
 {
 	const struct limits *limits = &net.conf->limits;
 
+	/* The wait for auth to check a token is not the sender's time. */
+	if (phase == PHASE_HEAD || c->phase == PHASE_WAITING)
+		c->request_deadline = seconds_from_now(limits->request_seconds);
 	c->phase = phase;
 	switch (phase) {
 	case PHASE_HEAD:
-		c->request_deadline = seconds_from_now(limits->request_seconds);
-		c->deadline = c->request_deadline;
-		break;
 	case PHASE_BODY:
 		c->deadline = c->request_deadline;
 		break;
