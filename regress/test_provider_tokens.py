@@ -4,12 +4,14 @@ import json
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 
 import pytest
 
 from harness import wait_for
 from oauth import PING, add_token, files, person_of, site, status_of, store
 from provider import CLIENT, Key, Provider, key
+from wire import Wire, call, request
 
 AUDIENCE = "https://mcp.example.com/mcp"
 MIO, REN = "mio@example.com", "ren@example.com"
@@ -109,3 +111,25 @@ def test_without_the_keys_no_one_is_let_in_or_signed_out(start, provider, mint):
         assert daemon.client(token=mint()).fails("whoami").type == "retriable"
     finally:
         del provider.documents["/keys"]
+
+
+def test_strangers_who_wait_for_the_keys_hold_bounded_memory(start, provider,
+                                                             mint):
+    daemon, forged = start(), mint(signer=Key("ec"))
+    data = request(call("whoami", text="x" * 1000000),
+                   Authorization=f"Bearer {forged}", Expect="100-continue")
+    head, end, body = data.partition(b"\r\n\r\n")
+    provider.documents["/keys"] = 500
+    with ExitStack() as stack:
+        stack.callback(provider.documents.pop, "/keys")
+        wires = [stack.enter_context(Wire(daemon)) for _ in range(100)]
+        for wire in wires:
+            assert wire.ask(head + end).status == 100
+        gate = provider.held["/keys"] = threading.Event()
+        time.sleep(2.1)  # until the keys are asked for again
+        for wire in wires:
+            with suppress(ConnectionError):
+                wire.send(body)
+            time.sleep(0.03)  # so that they do not pile up in net instead
+        gate.set()
+        assert sum(wire.closed() for wire in wires) >= 30

@@ -15,7 +15,7 @@
 /* db keeps a call's time limit.  This much later, a sibling is stuck. */
 #define OVERDUE_SECONDS 30
 
-/* Requests and replies in memory, for all connections together. */
+/* Unanswered requests and unsent replies, for all connections together. */
 #define HELD_MAX ((size_t)64 << 20)
 
 #define EVICTION_SEARCH 64

@@ -92,6 +92,8 @@ take_body(struct exchange *x)
 		if (rpc->answer.len == 0)
 			ask(x, &rpc->ask, answered, rpc);
 	}
+	/* The envelope keeps texts from the body that no errand carries. */
+	x->asked = MAXIMUM(x->asked, x->body.len);
 	buf_free(&x->body);
 	if (!LIST_EMPTY(&x->errands))
 		return;

@@ -22,7 +22,7 @@ exchange_new(struct connection *c)
 size_t
 exchange_size(const struct exchange *x)
 {
-	return x->head_size + x->body.cap + x->unsent +
+	return x->head_size + x->body.cap + x->asked +
 	    envelope_size(&x->envelope);
 }
 

@@ -26,7 +26,7 @@ struct exchange {
 	bool body_whole;
 
 	LIST_HEAD(, errand) errands; /* on their way round */
-	size_t unsent;		     /* bytes of them */
+	size_t asked;		     /* bytes held for them, in any process */
 
 	/* For /mcp. */
 	const char *token; /* or NULL */

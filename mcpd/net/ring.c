@@ -47,7 +47,6 @@ leave_line(struct errand *errand)
 		return;
 	}
 	TAILQ_REMOVE(&backlog, errand, line_entry);
-	errand->exchange->unsent -= errand->message.len;
 	buf_free(&errand->message);
 }
 
@@ -148,7 +147,7 @@ start(struct exchange *x, struct errand *errand)
 	map_put(&errands, MAP_KEY(errand->id), errand);
 	LIST_INSERT_HEAD(&x->errands, errand, entry);
 	TAILQ_INSERT_TAIL(&backlog, errand, line_entry);
-	x->unsent += errand->message.len;
+	x->asked += errand->message.len;
 	connection_enter(x->connection, PHASE_WAITING);
 	send_backlog();
 }
