@@ -290,7 +290,9 @@ def test_a_domain_by_address_is_exact(start, provider):
 @pytest.mark.parametrize("changes, logged", [
     ({"issuer": "https://other.example"}, "issuer is not the config's"),
     ({"token_endpoint": "http://localhost:1/token"}, "token_endpoint must"),
-    ({"authorization_endpoint": "javascript:x"}, "authorization_endpoint")])
+    ({"authorization_endpoint": "javascript:x"}, "authorization_endpoint"),
+    ({"authorization_endpoint": "https://localhost/" + "x" * 70000},
+     "authorization_endpoint")])
 def test_a_bad_discovery_document_is_not_used(start, provider, changes, logged):
     provider.documents[DISCOVERY] |= changes
     app = start()

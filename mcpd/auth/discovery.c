@@ -2,6 +2,9 @@
 #include "auth/jwt.h"
 #include "lib/url.h"
 
+/* It goes into a header, and net takes one that is too long for a break-in. */
+#define BROWSABLE_MAX 2048
+
 void
 discovery_address(struct buf *url, const struct oidc *oidc)
 {
@@ -29,7 +32,8 @@ browsable(const char *text)
 {
 	struct url url;
 
-	return url_parse(&url, span_of(text)) && url.fragment.p == NULL &&
+	return span_of(text).len <= BROWSABLE_MAX &&
+	    url_parse(&url, span_of(text)) && url.fragment.p == NULL &&
 	    (url.https || url_host_is_loopback(url.host));
 }
 
@@ -56,7 +60,8 @@ discovery_read(struct discovery *found, const struct oidc *oidc,
 		return "token_endpoint must be https, on port 443 or the "
 		       "issuer's";
 	if (oidc->client != NULL && !browsable(found->authorization))
-		return "authorization_endpoint must be https";
+		return "authorization_endpoint must be https, and at "
+		       "most " NUMBER_TEXT(BROWSABLE_MAX) " bytes";
 	if (!reachable(found->userinfo, oidc))
 		found->userinfo = NULL;
 	return NULL;
