@@ -167,6 +167,26 @@ def test_a_client_ends_with_its_line(mcpd, db):
         "GET", "/.well-known/oauth-authorization-server").json
 
 
+@pytest.mark.parametrize("line, name", [
+    ("%s", None), (f'client "portal" redirect "{REDIRECT}" %s', "portal")],
+    ids=["registered", "configured"])
+def test_a_sign_in_ends_with_its_redirect(mcpd, db, line, name):
+    def conf(redirect):
+        return site(db, f"{OWNER}\noauth {{\n{line % redirect}\n}}")
+
+    daemon = mcpd(conf(f'redirect "{WEB}"'), files(db))
+    app = App(daemon, name, redirect_uris=[WEB, REDIRECT])
+    local, _ = app.sign_in()
+    first, second = (app.code(app.guess(redirect_uri=WEB)) for _ in range(2))
+    access, refresh = pair(app.redeem(first, redirect_uri=WEB))
+    assert status_of(daemon, access) == 200
+    daemon.write(conf(""))
+    daemon.reload()
+    assert [status_of(daemon, token) for token in (local, access)] == [200, 401]
+    for reply in app.refresh(refresh), app.redeem(second, redirect_uri=WEB):
+        assert error_of(reply) == (400, "invalid_grant")
+
+
 def test_only_unused_registrations_make_room(daemon):
     used, unused = App(daemon), App(daemon)
     used.sign_in()

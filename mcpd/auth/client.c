@@ -57,15 +57,10 @@ same_on_loopback(struct span one, struct span other)
 	    span_equal(a.query, b.query);
 }
 
-bool
-client_has_redirect(const struct client *client, const char *url)
+static bool
+lists_redirect(const char *list, struct span wanted)
 {
-	struct span wanted = span_of(url);
-
-	if (wanted.len > REDIRECT_MAX ||
-	    (client->kind != CLIENT_CONFIGURED && !is_open_redirect(wanted)))
-		return false;
-	for (struct span rest = span_of(client->redirects); rest.len > 0;) {
+	for (struct span rest = span_of(list); rest.len > 0;) {
 		struct span known = span_field(&rest, ' ');
 
 		if (span_equal(known, wanted) ||
@@ -73,6 +68,14 @@ client_has_redirect(const struct client *client, const char *url)
 			return true;
 	}
 	return false;
+}
+
+bool
+client_has_redirect(const struct client *client, const char *url)
+{
+	return strlen(url) <= REDIRECT_MAX &&
+	    client_is_allowed(client->id, url) &&
+	    lists_redirect(client->redirects, span_of(url));
 }
 
 bool
@@ -136,12 +139,23 @@ clients_init(void)
 	}
 }
 
-bool
-client_is_welcome(const char *id)
+/* Whether the config has this client, or takes registered ones. */
+static bool
+is_welcome(const char *id)
 {
 	return signin_client(auth.signin, id) != NULL ||
 	    (auth.signin->registration &&
 		span_starts(span_of(id), REGISTERED_PREFIX));
+}
+
+bool
+client_is_allowed(const char *id, const char *redirect)
+{
+	const struct known_client *known = signin_client(auth.signin, id);
+
+	if (known != NULL && !known->document)
+		return lists_redirect(known->redirects, span_of(redirect));
+	return is_welcome(id) && is_open_redirect(span_of(redirect));
 }
 
 static void
@@ -175,7 +189,7 @@ client_find(struct web *web, const char *id, struct client *client,
 	struct document *document;
 	enum verdict verdict;
 
-	if (id == NULL || !client_is_welcome(id))
+	if (id == NULL || !is_welcome(id))
 		return VERDICT_BAD;
 	*client = (struct client){ CLIENT_REGISTERED, id };
 	if ((known = signin_client(auth.signin, id)) == NULL)
@@ -247,7 +261,7 @@ check_credentials(struct web *web, const struct credentials *given)
 	const struct known_client *known;
 	struct client client = { .id = given->id };
 
-	if (given->id == NULL || !client_is_welcome(given->id))
+	if (given->id == NULL || !is_welcome(given->id))
 		return VERDICT_BAD;
 	if ((known = signin_client(auth.signin, given->id)) == NULL)
 		return find_registered(web, &client);

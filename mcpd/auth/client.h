@@ -31,8 +31,8 @@ void clients_init(void);
 enum verdict client_find(struct web *, const char *id, struct client *,
     struct waiter *);
 
-/* Whether the config still has this client, or still takes registered ones. */
-bool client_is_welcome(const char *id);
+/* The config's part alone: whether it admits this client at this redirect. */
+bool client_is_allowed(const char *id, const char *redirect);
 
 /* Whether a code may be sent there. */
 bool client_has_redirect(const struct client *, const char *url);

@@ -178,11 +178,12 @@ static bool
 proves_code(struct web *web, const struct grant *grant)
 {
 	const char *verifier = form_get(&web->form, "code_verifier");
+	const char *redirect = form_get(&web->form, "redirect_uri");
 	size_t len = span_of(verifier).len;
 
 	return len >= VERIFIER_MIN && len <= VERIFIER_MAX &&
+	    (redirect == NULL || strcmp(redirect, grant->redirect) == 0) &&
 	    grant_began_with(store_reader(), grant,
-		form_get(&web->form, "redirect_uri"),
 		challenge_of(&web->arena, verifier));
 }
 

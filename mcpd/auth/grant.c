@@ -40,6 +40,7 @@ read_holding(sqlite3_stmt *row, struct holding *holding)
 	    !read_text(row, 3, grant->person, sizeof(grant->person)) ||
 	    !read_text(row, 4, grant->role, sizeof(grant->role)) ||
 	    !read_text(row, 5, grant->client, sizeof(grant->client)) ||
+	    !read_text(row, 12, grant->redirect, sizeof(grant->redirect)) ||
 	    sqlite3_column_bytes(row, 6) != sizeof(grant->proof))
 		return false;
 	memcpy(&grant->proof, sqlite3_column_blob(row, 6),
@@ -63,7 +64,7 @@ grant_find(struct store *store, const char *token, struct holding *holding)
 	holding->hash = crypto_sha256(span_of(token));
 	row = store_first(store,
 	    "SELECT kind, door, name, person, role, client, proof, used, id,"
-	    " may_write, created, tokens.expires"
+	    " may_write, created, tokens.expires, redirect"
 	    " FROM tokens JOIN grants ON id = grant_id"
 	    " WHERE hash = ? AND tokens.expires > ?",
 	    ARGS(DIGEST(&holding->hash), NUMBER(time(NULL))));
@@ -99,13 +100,11 @@ grant_recall(const char *token)
 
 bool
 grant_began_with(struct store *store, const struct grant *grant,
-    const char *redirect, const char *challenge)
+    const char *challenge)
 {
 	return store_number(store,
-		   "SELECT redirect = coalesce(?, redirect) AND challenge = ?"
-		   " FROM grants WHERE id = ?",
-		   ARGS(TEXT(redirect), TEXT(challenge), NUMBER(grant->id))) ==
-	    1;
+		   "SELECT challenge = ? FROM grants WHERE id = ?",
+		   ARGS(TEXT(challenge), NUMBER(grant->id))) == 1;
 }
 
 void
@@ -117,12 +116,12 @@ grant_add(struct store *store, struct grant *grant,
 	    "INSERT INTO grants (door, name, person, role, may_write, client,"
 	    " client_name, proof, redirect, challenge, created, expires)"
 	    " VALUES (?, ?, nullif(?, ''), ?, ?, nullif(?, ''),"
-	    " ?, ?, ?, ?, ?, 0)",
+	    " ?, ?, nullif(?, ''), ?, ?, 0)",
 	    ARGS(TEXT(door_names[grant->door]), TEXT(grant->name),
 		TEXT(grant->person), TEXT(grant->role),
 		NUMBER(grant->may_write), TEXT(grant->client),
 		TEXT(origin->client_name), DIGEST(&grant->proof),
-		TEXT(origin->redirect), TEXT(origin->challenge),
+		TEXT(grant->redirect), TEXT(origin->challenge),
 		NUMBER(grant->created)));
 	grant->id = store_number(store, "SELECT last_insert_rowid()", NULL);
 }

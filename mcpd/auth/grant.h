@@ -34,6 +34,7 @@ struct grant {
 	char role[65]; /* a person's is only shown, never relied on */
 	bool may_write;
 	char client[CLIENT_ID_MAX + 1];
+	char redirect[REDIRECT_MAX + 1];
 	struct digest proof; /* auth/proof.h */
 	int64_t created;
 };
@@ -41,7 +42,6 @@ struct grant {
 /* What only a sign-in has. */
 struct grant_origin {
 	const char *client_name;
-	const char *redirect;
 	const char *challenge;
 };
 
@@ -62,9 +62,9 @@ bool grant_find(struct store *, const char *token, struct holding *) MUST_CHECK;
  */
 const struct holding *grant_recall(const char *token);
 
-/* Whether a code was asked for with these.  The redirect may be NULL. */
+/* Whether a code was asked for with this challenge. */
 bool grant_began_with(struct store *, const struct grant *,
-    const char *redirect, const char *challenge) MUST_CHECK;
+    const char *challenge) MUST_CHECK;
 
 /* Sets the id and time.  It lasts only as long as a token issued for it. */
 void grant_add(struct store *, struct grant *, const struct grant_origin *);

@@ -66,7 +66,8 @@ provider_stands(const struct grant *grant)
 bool
 proof_holds(const struct grant *grant)
 {
-	if (auth.signin == NULL || !client_is_welcome(grant->client) ||
+	if (auth.signin == NULL ||
+	    !client_is_allowed(grant->client, grant->redirect) ||
 	    time(NULL) - auth.signin->signin_seconds >= grant->created)
 		return false;
 	return grant->door == DOOR_PASSWORD ? password_stands(grant) :

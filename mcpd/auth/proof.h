@@ -1,7 +1,8 @@
 /*
  * A sign-in lasts only while the config still has what it rested on: the url,
- * the client, and the password or else the provider and domain.  Its proof is a
- * digest of those, so a new password signs out whoever knew the old one.
+ * the client and its redirect, and the password or else the provider and
+ * domain.  Its proof is a digest of those, so a new password signs out whoever
+ * knew the old one.
  */
 #ifndef AUTH_PROOF_H
 #define AUTH_PROOF_H

@@ -79,8 +79,7 @@ save(struct store *store, void *arg)
 			TEXT(attempt->client.redirects), NUMBER(time(NULL))));
 	grant_prune(store);
 	grant_add(store, &ending->grant,
-	    &(struct grant_origin){
-		attempt->client.name, ticket->redirect, ticket->challenge });
+	    &(struct grant_origin){ attempt->client.name, ticket->challenge });
 	ending->code = grant_issue(store, &ending->grant, TOKEN_CODE,
 	    time(NULL) + CODE_SECONDS);
 	ending->outcome = ENDING_CODE;
@@ -150,5 +149,7 @@ signin_finish(struct web *web)
 	strlcpy(grant->person, person, sizeof(grant->person));
 	strlcpy(grant->role, role->name, sizeof(grant->role));
 	strlcpy(grant->client, attempt->client.id, sizeof(grant->client));
+	strlcpy(grant->redirect, attempt->ticket->redirect,
+	    sizeof(grant->redirect));
 	store_write(save, saved, web);
 }
