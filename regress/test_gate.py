@@ -7,8 +7,8 @@ import time
 import pytest
 
 from harness import free_port, wait_for
-from oauth import (PING, WHOAMI, add_token, person_of, sha256, status_of,
-                   store, store_path)
+from oauth import (PING, WHOAMI, add_token, files, person_of, sha256, site,
+                   status_of, store, store_path)
 
 DOORS = f"""
 role staff
@@ -195,6 +195,16 @@ def test_a_token_ends_with_its_role(mcpd, db):
     daemon.write(db.conf())
     daemon.reload()
     assert status_of(daemon, token) == 401
+
+
+def test_a_token_ends_with_its_person_even_if_the_last(mcpd, db):
+    daemon = mcpd(site(db), files(db))
+    tokens = [add_token(daemon, "-p", "owner", "theirs", "boss"),
+              add_token(daemon, "own", "boss")]
+    assert [status_of(daemon, token) for token in tokens] == [200, 200]
+    daemon.write(site(db, ""))
+    daemon.reload()
+    assert [status_of(daemon, token) for token in tokens] == [401, 200]
 
 
 def test_a_refused_call_uses_up_neither_limit(start):

@@ -213,6 +213,20 @@ def test_a_demoted_member_is_demoted(daemon, app, shared, module_db, member):
     assert status_of(daemon, service) == 401
 
 
+@pytest.mark.parametrize("person, message", [
+    (MIO, "has the role staff, not boss"),
+    ("Chief@example.com", None),
+    ("stranger@example.com", "has no role")])
+def test_a_token_for_a_person_is_made_only_if_it_would_work(daemon, person,
+                                                            message):
+    done = daemon.ctl("token", "add", "-p", person, person[:3], "boss")
+    if message is None:
+        assert status_of(daemon, done.stdout.strip()) == 200
+    else:
+        assert done.returncode != 0 and not done.stdout
+        assert message in done.stderr
+
+
 def test_what_cannot_be_checked_is_retriable(daemon, app, shared, module_db,
                                              member):
     access, refresh = app.sign_in(shared.visit(app, member))

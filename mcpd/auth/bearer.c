@@ -65,10 +65,10 @@ identify_ours(const char *token, struct identity *identity,
 	identity->door = grant->door;
 	identity->may_write = grant->may_write;
 
-	if (grant->door == DOOR_TOKEN)
-		return identify_service(grant, identity, waiter);
 	if (!proof_holds(grant))
 		return refuse(identity, "sign-in has lapsed");
+	if (grant->door == DOOR_TOKEN)
+		return identify_service(grant, identity, waiter);
 	return find_role(identity, waiter);
 }
 

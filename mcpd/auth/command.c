@@ -6,6 +6,7 @@
 #include "auth/command.h"
 #include "auth/jwt.h"
 #include "auth/member.h"
+#include "auth/proof.h"
 #include "auth/record.h"
 #include "auth/subject.h"
 #include "lib/jsonw.h"
@@ -30,12 +31,13 @@ struct order {
 	uint64_t id;
 	struct arena arena;
 	const char *name;
-	const char *person; /* the name in lower case */
+	const char *person; /* in lower case */
 	struct grant grant;
 	int64_t seconds;
 	bool unbind;
 	int64_t started;
 	struct waiter waiter;
+	void (*with_role)(struct order *, const struct role *);
 
 	struct buf answer;
 	const char *error;
@@ -238,44 +240,67 @@ unbind(struct store *store, void *arg)
 }
 
 static void
-tell_role(void *arg, bool answered)
+tell_role(struct order *order, const struct role *role)
+{
+	jw_object(&order->answer, NULL);
+	jw_string(&order->answer, "person", order->person);
+	jw_string(&order->answer, "role", role->name);
+	jw_object_end(&order->answer);
+	answer(order);
+}
+
+static void
+add_for_person(struct order *order, const struct role *role)
+{
+	if (strcmp(role->name, order->grant.role) == 0) {
+		order->grant.proof = proof_of_role();
+		store_write(add, finish, order);
+		return;
+	}
+	order->error = arena_printf(&order->arena,
+	    "%s has the role %s, not %s; a token for a person takes theirs",
+	    order->person, role->name, order->grant.role);
+	answer(order);
+}
+
+/* Goes on to with_role, or else answers. */
+static void
+find_role(void *arg, bool answered)
 {
 	struct order *order = arg;
 	const struct role *role = NULL;
 	enum verdict verdict = VERDICT_BAD;
 
-	order->waiter = (struct waiter){ .resume = tell_role, .arg = order };
+	order->waiter = (struct waiter){ .resume = find_role, .arg = order };
 	if (!answered)
 		verdict = VERDICT_UNCHECKED;
 	else if (auth.signin != NULL && *order->person != '\0')
 		verdict = member_role(order->person, order->started, &role,
 		    &order->waiter);
-	if (verdict == VERDICT_WAIT)
-		return;
-	if (verdict == VERDICT_GOOD) {
-		jw_object(&order->answer, NULL);
-		jw_string(&order->answer, "person", order->person);
-		jw_string(&order->answer, "role", role->name);
-		jw_object_end(&order->answer);
-	} else
+	if (verdict == VERDICT_GOOD)
+		order->with_role(order, role);
+	else if (verdict != VERDICT_WAIT) {
 		order->error = arena_printf(&order->arena,
 		    verdict == VERDICT_BAD ?
 			"%s has no role from a person line or from members" :
 			"the database did not say what role %s has",
-		    order->name);
-	answer(order);
+		    *order->person != '\0' ? order->person : order->name);
+		answer(order);
+	}
 }
 
 static const char *
-read_person(struct grant *grant, const char *person)
+read_person(struct order *order, const char *person)
 {
+	struct grant *grant = &order->grant;
+
 	if (strlcpy(grant->person, person, sizeof(grant->person)) >=
 		sizeof(grant->person) ||
 	    !person_name_fold(grant->person))
 		return "a person's name is ASCII, with no space";
-	if (auth.signin != NULL && auth.conf->members == NULL &&
-	    signin_person(auth.signin, grant->person) == NULL)
-		return "the config has no such person; add a person line";
+	order->person = grant->person;
+	if (auth.signin != NULL)
+		order->with_role = add_for_person;
 	return NULL;
 }
 
@@ -303,7 +328,7 @@ read_new_token(struct order *order, const json_t *json)
 	strlcpy(grant->name, SERVICE_PREFIX, sizeof(grant->name));
 	strlcat(grant->name, name, sizeof(grant->name));
 	strlcpy(grant->role, role, sizeof(grant->role));
-	return person == NULL ? NULL : read_person(grant, person);
+	return person == NULL ? NULL : read_person(order, person);
 }
 
 static void
@@ -337,12 +362,14 @@ command_run(UNUSED void *arg, const struct imsg *imsg)
 		work = revoke_named;
 	else if (span_is(verb, "unbind"))
 		work = unbind;
-	else if (!asks_role)
+	else if (asks_role)
+		order->with_role = tell_role;
+	else
 		order->error = "mcpd does not know this command";
 	json_decref(json);
 
-	if (asks_role)
-		tell_role(order, true);
+	if (order->with_role != NULL)
+		find_role(order, true);
 	else if (work != NULL)
 		store_write(work, finish, order);
 	else

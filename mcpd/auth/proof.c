@@ -31,6 +31,12 @@ proof_of_provider(const struct domain *domain)
 	    domain == NULL ? "" : domain->name);
 }
 
+struct digest
+proof_of_role(void)
+{
+	return crypto_sha256(SPAN("role"));
+}
+
 static bool
 rests_on(const struct grant *grant, struct digest proof)
 {
@@ -66,6 +72,8 @@ provider_stands(const struct grant *grant)
 bool
 proof_holds(const struct grant *grant)
 {
+	if (grant->door == DOOR_TOKEN)
+		return auth.signin != NULL || !rests_on(grant, proof_of_role());
 	if (auth.signin == NULL ||
 	    !client_is_allowed(grant->client, grant->redirect) ||
 	    time(NULL) - auth.signin->signin_seconds >= grant->created)

@@ -12,7 +12,12 @@
 struct digest proof_of_password(const struct person *);
 struct digest proof_of_provider(const struct domain *); /* which may be NULL */
 
-/* For a sign-in, not a service token. */
+/*
+ * For a service token whose person had a role when it was made.  With the last
+ * person line, signing in goes too, and nothing else would then refuse it.
+ */
+struct digest proof_of_role(void);
+
 bool proof_holds(const struct grant *) MUST_CHECK;
 
 #endif
