@@ -301,6 +301,27 @@ def test_a_domain_by_address_is_exact(start, provider):
     assert status_of(app.daemon, access) == 401
 
 
+def test_a_sign_in_by_address_ends_when_hd_is_required(start, provider):
+    app = start('domain "example.com" by address')
+    daemon, loose = app.daemon, app.daemon.conf.read_text()
+    personal, _ = app.sign_in(provider.visit(app, MIO, hd=None))
+    daemon.write(loose.replace(" by address", ""))
+    daemon.reload()
+    assert status_of(daemon, personal) == 401
+    work, _ = app.sign_in(provider.visit(app, MIO))
+    daemon.write(loose)
+    daemon.reload()
+    assert status_of(daemon, work) == 200
+
+
+def test_by_address_is_advised_only_where_it_would_help(start, provider):
+    app = start('domain "example.com"\ndomain "other.example" by address')
+    for email in "ren@elsewhere.example", MIO:
+        assert provider.visit(app, email, hd=None).status == 403
+    wait_for(lambda: f"{MIO} has no hd claim" in app.daemon.log())
+    assert app.daemon.log().count("has no hd claim") == 1
+
+
 @pytest.mark.parametrize("changes, logged", [
     ({"issuer": "https://other.example"}, "issuer is not the config's"),
     ({"token_endpoint": "http://localhost:1/token"}, "token_endpoint must"),

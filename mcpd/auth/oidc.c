@@ -106,6 +106,18 @@ refuse(struct web *web, const char *fault)
 			fault));
 }
 
+static bool
+ends_in_a_domain(const char *email)
+{
+	const struct domain *domain;
+
+	TAILQ_FOREACH(domain, &auth.signin->oidc->domains, entry) {
+		if (strcmp(strchr(email, '@') + 1, domain->name) == 0)
+			return true;
+	}
+	return false;
+}
+
 static void
 take_person(struct web *web, const json_t *claims)
 {
@@ -113,10 +125,11 @@ take_person(struct web *web, const json_t *claims)
 	const char *fault =
 	    claims_of_person(claims, auth.signin->oidc, &attempt->subject);
 
-	if (fault == claims_other_domain && json_text(claims, "hd") == NULL)
+	if (fault == claims_other_domain && json_text(claims, "hd") == NULL &&
+	    ends_in_a_domain(attempt->subject.email))
 		record_trouble("oidc: %s has no hd claim; unless the provider "
-			       "is Google, "
-			       "add \"by address\" to the domain line",
+			       "is Google, add \"by address\" to the domain "
+			       "line",
 		    attempt->subject.email);
 	if (fault != NULL) {
 		refuse(web, fault);

@@ -1,3 +1,4 @@
+#include <stdio.h>
 #include <time.h>
 
 #include "auth/auth.h"
@@ -27,8 +28,12 @@ proof_of_password(const struct person *person)
 struct digest
 proof_of_provider(const struct domain *domain)
 {
-	return proof_of(span_of(auth.signin->oidc->issuer),
-	    domain == NULL ? "" : domain->name);
+	char detail[PERSON_NAME_MAX + 2] = "";
+
+	if (domain != NULL)
+		snprintf(detail, sizeof(detail), "%s%s",
+		    domain->by_address ? "@" : "", domain->name);
+	return proof_of(span_of(auth.signin->oidc->issuer), detail);
 }
 
 struct digest
@@ -63,7 +68,11 @@ provider_stands(const struct grant *grant)
 	if (TAILQ_EMPTY(&oidc->domains))
 		return rests_on(grant, proof_of_provider(NULL));
 	TAILQ_FOREACH(domain, &oidc->domains, entry) {
-		if (rests_on(grant, proof_of_provider(domain)))
+		/* A sign-in by hd claim serves where an address would. */
+		const struct domain by_claim = { .name = domain->name };
+
+		if (rests_on(grant, proof_of_provider(&by_claim)) ||
+		    rests_on(grant, proof_of_provider(domain)))
 			return true;
 	}
 	return false;
