@@ -183,3 +183,24 @@ def test_a_password_is_the_bytes_in_its_file(db, mcpd, before, after):
     db.sql(f"ALTER USER {db.reader}@localhost IDENTIFIED BY %s", (password,))
     daemon = mcpd(db.conf(), {"reader.pw": before + password.encode() + after})
     assert daemon.rows("SELECT 1") == [[1]]
+
+
+@pytest.mark.parametrize("lines", [
+    'host "127.0.0.1" port {port}\ninclude "socket.conf"',
+    'include "host.conf"\nsocket "absent"'])
+def test_the_first_server_is_first_in_whichever_file(db, mcpd, lines):
+    db.sql("CREATE TABLE notes (i INT)")
+    db.account(f"{db.name}_w", "writes", "INSERT")
+    port = db.server.port
+    conf = db.conf("""tool add {
+        description "Adds."
+        allow staff
+        write
+        sql "INSERT INTO notes VALUES (1)"
+    }""", f'writer "{db.name}_w" password file "w.pw"').replace(
+        f'socket "{db.server.socket}"', lines.format(port=port))
+    daemon = mcpd(conf, db.files | {
+        "w.pw": "writes", "socket.conf": 'socket "absent"',
+        "host.conf": f'host "127.0.0.1" port {port}'})
+    assert daemon.ctl("call", "-w", "add").returncode == 0
+    assert db.sql("SELECT * FROM notes") == ((1,),)

@@ -86,6 +86,7 @@ struct alias {
 struct host {
 	TAILQ_ENTRY(host) entry;
 	struct where where;
+	size_t position;    /* of its line */
 	const char *socket; /* either this, */
 	const char *name;   /* or this and the rest */
 	uint16_t port;

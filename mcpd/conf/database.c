@@ -70,9 +70,9 @@ add_host(struct line *l, struct database *database)
 	struct host *host = ARENA_NEW(&l->conf->arena, struct host), *later;
 
 	host->where = l->where;
+	host->position = l->position;
 	TAILQ_FOREACH(later, &database->hosts, entry)
-		if (later->where.file == l->where.file &&
-		    later->where.line > l->where.line)
+		if (later->position > host->position)
 			break;
 	if (later != NULL)
 		TAILQ_INSERT_BEFORE(later, host, entry);

@@ -20,10 +20,12 @@ read_keyword(struct conf *conf, struct where block, struct sentence *sentences,
     const struct keyword *keyword, void *object)
 {
 	const struct sentence *first = NULL;
+	size_t position = 0;
 	struct line l;
 
 	for (struct sentence *s = sentences; s != NULL; s = s->next) {
-		l = (struct line){ conf, s->where, keyword, s->items };
+		l = (struct line){ conf, s->where, keyword, s->items,
+			.position = position++ };
 		if (!accept_words(&l, keyword->words) || s->known)
 			continue;
 		s->known = true;

@@ -18,6 +18,7 @@ struct line {
 	const struct keyword *keyword;
 	const struct item *next;
 	bool failed;
+	size_t position; /* in its block, with includes in their places */
 };
 
 enum keyword_flag {
