@@ -192,3 +192,22 @@ def test_check_provider(db, mcpd, tmp_path):
     finally:
         provider.close()
     assert "cannot read https://" in findings(daemon)["error"]
+
+
+@pytest.mark.parametrize("name", ["tls.crt", "provider-ca.crt"])
+@pytest.mark.parametrize("content, cause", [
+    (b"", "is empty"), ("-----BEGIN".encode("utf-16"), "UTF-16")])
+def test_a_certificate_file_without_text_is_refused(db, mcpd, name, content,
+                                                    cause):
+    daemon = mcpd(db.conf("""url "https://localhost"
+        person "a@b.test" as staff
+        oidc {
+            issuer "https://localhost:1"
+            audience "mcpd"
+            ca "provider-ca.crt"
+        }"""), db.files, start=False, tls=True)
+    daemon.write(files={"provider-ca.crt": daemon.ca.read_bytes()})
+    assert daemon.check().returncode == 0
+    daemon.write(files={name: content})
+    assert re.search(f"{name} .*{cause}", daemon.check().stderr)
+    assert re.search(f"{name} .*{cause}", findings(daemon)["error"])

@@ -37,28 +37,39 @@ static int PRINTF(3, 4)
 }
 
 /* Takes off what an editor adds around a secret. */
-static int
-unwrap(struct secret *secret, struct buf *errors)
+static void
+unwrap(struct buf *value)
 {
-	struct buf *value = &secret->value;
-	const char *fault;
-
 	if (span_starts(buf_span(value), UTF8_BOM))
 		buf_consume(value, strlen(UTF8_BOM));
 	if (span_ends(buf_span(value), "\r\n"))
 		buf_truncate(value, value->len - 2);
 	else if (span_ends(buf_span(value), "\n"))
 		buf_truncate(value, value->len - 1);
-	if (value->len == 0)
+}
+
+static int
+judge(struct secret *secret, struct buf *errors)
+{
+	const struct span value = buf_span(&secret->value);
+	const char *fault;
+
+	/* An empty CA file would stand for the system's authorities. */
+	if (value.len == 0)
+		return refuse(secret, errors, "%s is empty; put the %s in it",
+		    secret->path,
+		    secret->kind == SECRET_PUBLIC ? "certificate" : "secret");
+	if (secret->kind == SECRET_PUBLIC && span_has(value, '\0'))
 		return refuse(secret, errors,
-		    "%s is empty; put the secret in it", secret->path);
-	if (secret->kind == SECRET_STRING && span_has(buf_span(value), '\0'))
+		    "%s holds a NUL byte, as DER and UTF-16 do; save it as "
+		    "PEM, in UTF-8",
+		    secret->path);
+	if (secret->kind == SECRET_STRING && span_has(value, '\0'))
 		return refuse(secret, errors,
 		    "%s holds a NUL byte, at which "
 		    "the secret would be cut; save it as UTF-8, not UTF-16",
 		    secret->path);
-	if (secret->check != NULL &&
-	    (fault = secret->check(buf_span(value))) != NULL)
+	if (secret->check != NULL && (fault = secret->check(value)) != NULL)
 		return refuse(secret, errors, "%s %s", secret->path, fault);
 	return 0;
 }
@@ -87,13 +98,14 @@ secret_read(struct secret *secret, struct buf *errors)
 		    "%zu bytes",
 		    path, strerror(error), SECRET_MAX);
 	if (secret->kind == SECRET_PUBLIC)
-		return 0;
+		return judge(secret, errors);
 	if ((st.st_mode & (S_IRWXG | S_IRWXO)) != 0)
 		return refuse(secret, errors,
 		    "%s is open to others (mode %04o); "
 		    "run: chmod 600 %s",
 		    path, (unsigned)st.st_mode & 07777, path);
-	return unwrap(secret, errors);
+	unwrap(&secret->value);
+	return judge(secret, errors);
 }
 
 int
