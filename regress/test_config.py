@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 
 import pytest
 
@@ -204,3 +205,38 @@ def test_the_first_server_is_first_in_whichever_file(db, mcpd, lines):
         "host.conf": f'host "127.0.0.1" port {port}'})
     assert daemon.ctl("call", "-w", "add").returncode == 0
     assert db.sql("SELECT * FROM notes") == ((1,),)
+
+
+def cost(folder):
+    """The seconds of CPU and the megabytes that a good config's check takes."""
+    done = subprocess.run(
+        [sys.executable, "-c", """if True:
+            import resource, subprocess, sys
+            subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr)
+            used = resource.getrusage(resource.RUSAGE_CHILDREN)
+            print(used.ru_utime, used.ru_maxrss / 1024)""",
+         OBJ / "mcpd", "-n", "-f", "mcpd.conf"],
+        cwd=folder, check=True, stdout=subprocess.PIPE,
+        env=os.environ | {"ASAN_OPTIONS": "quarantine_size_mb=1"})
+    return [float(figure) for figure in done.stdout.split()]
+
+
+def test_many_trust_rules_are_quick(check):
+    write_secret(check.folder / "mcpd.conf", SMALLEST + "".join(
+        f"trust 10.{i >> 16}.{i >> 8 & 255}.{i & 255} as staff\n"
+        for i in range(100000)))
+    assert cost(check.folder)[0] < 5
+
+
+def test_many_secrets_take_little_memory(check):
+    write_secret(check.folder / "hash", "$2b$10$" + "a" * 21 + "e" + "a" * 31)
+    write_secret(check.folder / "mcpd.conf", "".join(
+        f'person "p{i}" as staff password file "hash"\n' for i in range(3000))
+        + 'url "http://localhost"\n' + SMALLEST)
+    assert cost(check.folder)[1] < 150
+
+
+def test_a_file_counts_each_time_that_it_is_named(check):
+    big = {"big": "#" * 3000000}
+    said = check(SMALLEST + 'include "big"\n' * 30, **big)
+    assert said.startswith("mcpd.conf:31: the files come to over 64 MB")

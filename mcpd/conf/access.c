@@ -1,7 +1,7 @@
 /* role and trust: who there is, and which addresses need no credential. */
 #include <string.h>
 
-#include "conf/line.h"
+#include "conf/source.h"
 #include "lib/url.h"
 
 #define PERSON_MAX 254
@@ -131,10 +131,29 @@ read_network(struct line *l, struct trust *trust)
 }
 
 static void
+add_trust(struct line *l, struct trust *trust)
+{
+	struct map *trusts = &l->conf->source->trusts;
+	const struct span key = span_of(arena_printf(&l->conf->arena,
+	    "%s/%u %u", addr_text(&trust->net).s, trust->prefix, trust->port));
+	const struct trust *other = map_get(trusts, key);
+
+	if (other != NULL) {
+		line_error(l,
+		    "this network is trusted already, at %s:%d; remove one",
+		    other->where.file, other->where.line);
+		return;
+	}
+	map_put(trusts, key, trust);
+	trust->number = (uint32_t)trusts->count;
+	TAILQ_INSERT_TAIL(&l->conf->trusts, trust, entry);
+}
+
+static void
 read_trust(struct line *l, void *object)
 {
 	struct conf *conf = object;
-	struct trust *trust = ARENA_NEW(&conf->arena, struct trust), *other;
+	struct trust *trust = ARENA_NEW(&conf->arena, struct trust);
 
 	trust->where = l->where;
 	read_network(l, trust);
@@ -146,20 +165,8 @@ read_trust(struct line *l, void *object)
 	if (line_accept(l, "person"))
 		trust->person = read_person(l);
 	trust->write = trust->write || line_accept(l, "write");
-
-	trust->number = 1;
-	TAILQ_FOREACH(other, &conf->trusts, entry) {
-		trust->number++;
-		if (addr_equal(&other->net, &trust->net) &&
-		    other->prefix == trust->prefix &&
-		    other->port == trust->port)
-			line_error(l,
-			    "this network is trusted already, at "
-			    "%s:%d; remove one",
-			    other->where.file, other->where.line);
-	}
 	if (!l->failed)
-		TAILQ_INSERT_TAIL(&conf->trusts, trust, entry);
+		add_trust(l, trust);
 }
 
 const struct trust *

@@ -74,12 +74,27 @@ judge(struct secret *secret, struct buf *errors)
 	return 0;
 }
 
+/* By way of a buffer that never grows, as that would leave a copy behind. */
+static int
+read_value(struct buf *value, int fd)
+{
+	struct buf roomy = { 0 };
+	int error = 0;
+
+	buf_reserve(&roomy, 2 * SECRET_MAX);
+	if (buf_read_all(&roomy, fd, SECRET_MAX) == -1)
+		error = errno;
+	buf_add_span(value, buf_span(&roomy));
+	buf_wipe(&roomy);
+	return error;
+}
+
 int
 secret_read(struct secret *secret, struct buf *errors)
 {
 	const char *path = secret->path;
 	struct stat st;
-	int fd = source_open_file(path, &st), result, error;
+	int fd = source_open_file(path, &st), error;
 
 	buf_wipe(&secret->value);
 	if (fd == -1)
@@ -87,12 +102,9 @@ secret_read(struct secret *secret, struct buf *errors)
 		    "cannot read %s: %s; name a file "
 		    "that the user who starts mcpd can read",
 		    path, strerror(errno));
-	/* All the room at once, so that growing leaves no copy behind. */
-	buf_reserve(&secret->value, 2 * SECRET_MAX);
-	result = buf_read_all(&secret->value, fd, SECRET_MAX);
-	error = errno;
+	error = read_value(&secret->value, fd);
 	close(fd);
-	if (result == -1)
+	if (error != 0)
 		return refuse(secret, errors,
 		    "cannot read %s: %s; it may hold "
 		    "%zu bytes",

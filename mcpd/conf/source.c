@@ -16,6 +16,7 @@
 
 #define FILE_MAX ((size_t)4 << 20)
 #define BUNDLE_MAX (IMSG_BODY_MAX - 2 * (size_t)PATH_MAX)
+#define TEXT_READ_MAX ((size_t)64 << 20)
 
 void
 conf_error(struct conf *conf, struct where where, const char *fmt, ...)
@@ -230,6 +231,13 @@ conf_text_file(struct conf *conf, struct where where, const char *path)
 
 	if (content == NULL)
 		return NULL;
+	if ((conf->source->text_read += content->len) > TEXT_READ_MAX) {
+		conf_error(conf, where,
+		    "the files come to over 64 MB, counting each as often as "
+		    "it is named; name %s less often",
+		    path);
+		return NULL;
+	}
 	rest = span_skip(*content,
 	    span_starts(*content, UTF8_BOM) ? strlen(UTF8_BOM) : 0);
 	while (rest.len > 0 && problem == NULL) {
@@ -339,4 +347,5 @@ source_free(struct source *source)
 	buf_free(&source->bundle);
 	map_clear(&source->files, NULL);
 	map_clear(&source->macros, NULL);
+	map_clear(&source->trusts, NULL);
 }

@@ -49,6 +49,8 @@ struct source {
 	struct buf bundle;
 	struct map files;  /* to a struct span */
 	struct map macros; /* to a struct macro */
+	struct map trusts; /* by network and port, to find twins */
+	size_t text_read;  /* a file counts each time that it is named */
 	size_t items; /* made so far, against runaway includes and macros */
 	struct source_error errors[SOURCE_ERRORS_MAX];
 	size_t error_count; /* also those that were not kept */
