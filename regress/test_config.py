@@ -56,6 +56,8 @@ def test_files_as_people_save_them(check):
     (SMALLEST.replace('"mcpd"', "'mcpd'"), 6, "double quotes"),
     (SMALLEST.replace("role staff", "role\u00a0staff"), 2, "space"),
     (SMALLEST.replace("role staff", "role\u3000staff"), 2, "space"),
+    (SMALLEST.replace(" port", " \\ \n port"), 1, "delete the spaces"),
+    (SMALLEST.replace("role", '"role"') + "role staff", 2, "its quotes"),
     (SMALLEST.replace("}", ""), 4, "never closed"),
     (SMALLEST.replace('.pw"', ".pw"), 6, "never ends"),
 ], ids=lambda value: value if len(str(value)) < 20 else "")
@@ -126,6 +128,8 @@ def test_a_password_in_the_config_is_not_shown(check):
     for written in ('password "hunter2"', "password hunter2", '"hunter2"'):
         said = check(SMALLEST.replace('password file "reader.pw"', written))
         assert said.startswith("mcpd.conf:6: ") and "hunter2" not in said
+    said = check(SMALLEST.replace('password file "reader.pw"', '\n"hunter2"'))
+    assert said.startswith("mcpd.conf:7: ") and "hunter2" not in said
 
 
 def test_loopback_is_not_trusted_behind_a_tunnel(check):

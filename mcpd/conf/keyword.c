@@ -89,6 +89,10 @@ report_unknown(struct conf *conf, const struct sentence *s,
 		conf_error(conf, s->where,
 		    "a line cannot start with {; move it "
 		    "to the end of the line above");
+	else if (s->items->kind == ITEM_STRING) /* it may be a password */
+		conf_error(conf, s->where,
+		    "a line cannot start with a string; remove its quotes, or "
+		    "end the line above with \\");
 	else
 		conf_error(conf, s->where,
 		    "%s \"%.64s\"; here a line starts "

@@ -188,6 +188,9 @@ look_alike(struct span word)
 
 	if (word.p[0] == '\'')
 		return "strings take double quotes; change ' to \"";
+	if (span_is(word, "\\"))
+		return "a \\ joins lines only as a line's last character; "
+		    "delete the spaces or the comment after it";
 	for (; word.len > 0; word = span_skip(word, 1)) {
 		if (utf8_decode(word, &c) == 0)
 			continue;
