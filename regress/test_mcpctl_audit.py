@@ -5,7 +5,7 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 
-from harness import Daemon
+from harness import Daemon, wait_for
 
 CONF = """role staff
 database shop {
@@ -131,3 +131,19 @@ def test_it_reads_what_the_daemon_writes(mcpd, db):
         "-j", "audit", "-S", "-s", "1h", "-p", "127.0.0.1").stdout)
     assert [(t["calls"], t["failed"]) for t in summary["tools"]] == [(3, 1)]
     assert [r["shape"] for r in summary["repeated"]] == ["SELECT ?"]
+
+
+def test_a_record_in_the_log_is_whole(mcpd, db):
+    daemon = mcpd(db.conf(), db.files, start=False)
+    daemon.conf.write_text(
+        daemon.conf.read_text().replace('audit "audit.log"', ""))
+    daemon.start()
+    sql = "sql=SELECT 1 /*" + "\x7f" * 900 + "*/"
+    daemon.ctl("call", "query", sql)
+    daemon.ctl("call", "\x01" * 512, sql)
+    wait_for(lambda: daemon.log().count("audit: ") == 3)
+    _, result, refused = [json.loads(line.partition("audit: ")[2])
+                          for line in daemon.log().splitlines()[-3:]]
+    assert (result["outcome"], result["rows"]) == ("ok", 1)
+    assert "SELECT 1" in result["arguments"] and result["arguments_bytes"] > 900
+    assert refused["outcome"] == "permission-denied"

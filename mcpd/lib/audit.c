@@ -12,6 +12,7 @@
 #include "lib/utf8.h"
 
 #define ARGUMENTS_MAX 1024 /* bytes of a call's arguments that are kept */
+#define OUTCOME_ROOM 160   /* for the rest of a line in the log */
 #define SUMMARY_SECONDS 60
 #define SAMPLE_MAX 4 /* addresses named in a summary */
 
@@ -154,8 +155,19 @@ audit_end(void)
 	return failing ? -1 : 0;
 }
 
+static void
+add_cut(struct buf *b, const char *key, const char *text, size_t kept)
+{
+	if (text != NULL)
+		jw_span(b, key, utf8_cut(span_of(text), kept));
+	else
+		jw_null(b, key);
+}
+
+/* Keeps so many bytes of each text that the caller chose. */
 static struct buf *
-begin_call(const char *event, uint64_t id, const struct msg_call *call)
+write_call(const char *event, uint64_t id, const struct msg_call *call,
+    size_t kept)
 {
 	const struct caller *caller = &call->caller;
 	struct span arguments = call->ask.arguments;
@@ -170,15 +182,31 @@ begin_call(const char *event, uint64_t id, const struct msg_call *call)
 	jw_string(b, "role", caller->role);
 	jw_string(b, "door", door_names[caller->door]);
 	jw_string(b, "address", addr_text(&caller->address).s);
-	jw_string(b, "client", call->ask.client);
+	add_cut(b, "client", call->ask.client, kept);
 	if (call->ask.method != MCP_TOOLS_CALL)
 		jw_string(b, "method", mcp_method_names[call->ask.method]);
-	jw_string(b, call->ask.method == MCP_TOOLS_CALL ? "tool" : "name",
-	    call->ask.name);
+	add_cut(b, call->ask.method == MCP_TOOLS_CALL ? "tool" : "name",
+	    call->ask.name, kept);
 	/* As a string, since they are unchecked and may be cut. */
-	jw_span(b, "arguments", utf8_cut(arguments, ARGUMENTS_MAX));
-	if (arguments.len > ARGUMENTS_MAX)
+	jw_span(b, "arguments", utf8_cut(arguments, kept));
+	if (arguments.len > kept)
 		jw_uint(b, "arguments_bytes", arguments.len);
+	return b;
+}
+
+/* Escapes make a text six times as long, and the log would cut the outcome. */
+static struct buf *
+begin_call(const char *event, uint64_t id, const struct msg_call *call)
+{
+	size_t kept = ARGUMENTS_MAX;
+	struct buf *b = write_call(event, id, call, kept);
+
+	while (audit.fd == -1 && kept > 0) {
+		escape_for_terminals(b);
+		if (b->len + OUTCOME_ROOM < LOG_MESSAGE_SIZE)
+			break;
+		b = write_call(event, id, call, kept /= 2);
+	}
 	return b;
 }
 

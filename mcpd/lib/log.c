@@ -59,7 +59,7 @@ log_line(int priority, const char *text)
 static void PRINTF(3, 0)
     log_format(int priority, int error, const char *fmt, va_list ap)
 {
-	char message[LINE_SIZE - 256], line[LINE_SIZE];
+	char message[LOG_MESSAGE_SIZE], line[LINE_SIZE];
 	int saved_errno = errno;
 
 	if (vsnprintf(message, sizeof(message), fmt, ap) < 0)

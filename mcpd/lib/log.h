@@ -7,6 +7,8 @@
 
 #include "lib/util.h"
 
+#define LOG_MESSAGE_SIZE 3840 /* a longer message is cut */
+
 enum log_sink {
 	LOG_TO_STDERR,
 	LOG_TO_SYSLOG,
