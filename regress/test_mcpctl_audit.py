@@ -147,3 +147,11 @@ def test_a_record_in_the_log_is_whole(mcpd, db):
     assert (result["outcome"], result["rows"]) == ("ok", 1)
     assert "SELECT 1" in result["arguments"] and result["arguments_bytes"] > 900
     assert refused["outcome"] == "permission-denied"
+
+
+def test_mcpctl_and_a_client_share_no_id(mcpd, db):
+    daemon = mcpd(db.conf(), db.files)
+    for _ in range(3):
+        daemon.rows("SELECT 1")
+        daemon.ctl("call", "query", "sql=SELECT 2")
+    assert len({line["id"] for line in daemon.audit("call")}) == 6

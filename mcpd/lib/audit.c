@@ -175,7 +175,8 @@ write_call(const char *event, uint64_t id, const struct msg_call *call,
 
 	jw_raw(b, "id", SPAN("\""));
 	buf_add_span(b, buf_span(&audit.run));
-	buf_addc(b, '-');
+	/* The parent counts mcpctl's calls, and net the others. */
+	buf_adds(b, caller->door == DOOR_CONTROL ? "-c" : "-");
 	buf_add_u64(b, id);
 	buf_addc(b, '"');
 	jw_string(b, "caller", caller->name);
