@@ -1,5 +1,6 @@
 """mcpctl audit: filters and the summary."""
 
+import gzip
 import json
 from datetime import datetime, timedelta, timezone
 
@@ -155,3 +156,20 @@ def test_mcpctl_and_a_client_share_no_id(mcpd, db):
         daemon.rows("SELECT 1")
         daemon.ctl("call", "query", "sql=SELECT 2")
     assert len({line["id"] for line in daemon.audit("call")}) == 6
+
+
+def test_files_as_people_and_crashes_leave_them(site):
+    def read(content):
+        site.write(files={"other": content})
+        return site.ctl("-j", "audit", site.folder / "other")
+
+    a, b = (json.dumps(call(id, HOUR_AGO, "mio", "t", {})[1]) for id in "ab")
+    for text, damaged in [(f"\ufeff{a}\r\n\r\n{b}", False),
+                          (f"{a}\n\0\0\0{b}\n", True), (f"{a}{b}\n", True)]:
+        done = read(text)
+        assert [line["id"] for line in json.loads(done.stdout)] == ["a", "b"]
+        assert bool(done.stderr) == damaged
+    for content, cause in [(gzip.compress(a.encode()), "zcat"),
+                           (a.encode("utf-16"), "UTF-16")]:
+        done = read(content)
+        assert done.returncode == 1 and cause in done.stderr

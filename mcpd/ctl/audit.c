@@ -9,6 +9,7 @@
 #include "ctl/summary.h"
 #include "lib/date.h"
 #include "lib/jsonr.h"
+#include "lib/utf8.h"
 
 /* The list is aligned a page at a time, so that a log of any size fits. */
 #define PAGE_ROWS 1000
@@ -186,9 +187,9 @@ show_unfinished(void)
 
 /* False if the text is not a record. */
 static bool
-take_text(const char *text)
+take_text(struct span text)
 {
-	json_t *line = json_loads(text, JSON_ALLOW_NUL, NULL);
+	json_t *line = json_loadb(text.p, text.len, JSON_ALLOW_NUL, NULL);
 	int64_t us;
 	bool good = parse_utc(field(line, "time"), &us);
 
@@ -198,17 +199,34 @@ take_text(const char *text)
 	return good;
 }
 
-/* A whole record may follow on one that a full disk cut short. */
+/* Whole records may share a line with what a full disk or a crash left. */
 static void
-salvage(const char *text)
+salvage(struct span text)
 {
-	const char *last = NULL;
-
 	/* No string holds this, since it would have its quotes escaped. */
-	while ((text = strstr(text + 1, "{\"time\":")) != NULL)
-		last = text;
-	if (last != NULL)
-		take_text(last);
+	const struct span mark = SPAN("{\"time\":");
+	const char *next;
+
+	while (text.len > 0) {
+		next = memmem(text.p + 1, text.len - 1, mark.p, mark.len);
+		next = next != NULL ? next : span_end(text);
+		take_text(span_between(text.p, next));
+		text = span_between(next, span_end(text));
+	}
+}
+
+/* Figures that left out a whole file would look right. */
+static struct span
+check_start(const char *path, struct span line)
+{
+	if (span_starts(line, "\x1f\x8b"))
+		errx(1,
+		    "%s is compressed; run: zcat -f FILE ... | mcpctl audit -",
+		    path);
+	if (span_starts(line, "\xff\xfe") || span_starts(line, "\xfe\xff"))
+		errx(1, "%s is UTF-16; save it as UTF-8", path);
+	return span_skip(line,
+	    span_starts(line, UTF8_BOM) ? strlen(UTF8_BOM) : 0);
 }
 
 static void
@@ -217,16 +235,20 @@ read_file(const char *path)
 	FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "r");
 	size_t room = 0, damaged = 0;
 	char *text = NULL;
+	ssize_t len;
 
 	if (file == NULL)
 		err(1, "%s", path);
-	while (getline(&text, &room, file) != -1)
-		if (text[0] != '\n' && !take_text(text)) {
+	for (size_t n = 0; (len = getline(&text, &room, file)) != -1; n++) {
+		struct span line = { text, (size_t)len };
+
+		line = span_trim(n == 0 ? check_start(path, line) : line);
+		if (line.len > 0 && !take_text(line)) {
 			damaged++;
-			if (text[0] != '\0')
-				salvage(text);
+			salvage(line);
 		}
-	if (ferror(file) || fclose(file) == EOF)
+	}
+	if (!feof(file) || fclose(file) == EOF)
 		err(1, "%s", path);
 	if (damaged > 0)
 		warnx("%s: lines that are not audit records: %zu", path,
