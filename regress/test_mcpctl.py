@@ -184,3 +184,9 @@ def test_json_may_be_asked_for_after_the_command(daemon):
     assert json.loads(said(daemon, "status", "-j"))["serving"]
     assert parse(said(daemon, "call", "-j", "-r", "staff", "whoami",
                       "times=2"))["me"]["product"] == 42
+
+
+def test_passwd_reads_only_the_first_line(daemon):
+    assert daemon.ctl("passwd", input="long enough\n" + "x" * 2000
+                      ).stdout.startswith("$2b$")
+    assert "at most 72" in daemon.ctl("passwd", input="猫" * 2000).stderr

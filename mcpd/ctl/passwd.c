@@ -44,13 +44,21 @@ read_from_terminal(struct buf *password)
 static void
 read_first_line(struct buf *password)
 {
-	if (buf_read_all(password, STDIN_FILENO, INPUT_MAX) == -1)
+	ssize_t n = 0;
+	char c;
+
+	/* No further, as whoever writes may keep the pipe open. */
+	buf_reserve(password, INPUT_MAX);
+	while (password->len < INPUT_MAX &&
+	    (n = read(STDIN_FILENO, &c, 1)) == 1 && c != '\n')
+		buf_addc(password, c);
+	if (n == -1)
 		err(1, "standard input");
 	if (strlen(buf_str(password)) != password->len)
 		errx(1, "the password has a NUL byte; is it saved as UTF-16?");
 	if (span_starts(buf_span(password), UTF8_BOM))
 		buf_consume(password, strlen(UTF8_BOM));
-	buf_truncate(password, strcspn(buf_str(password), "\r\n"));
+	buf_truncate(password, strcspn(buf_str(password), "\r"));
 }
 
 static const char *
@@ -62,15 +70,15 @@ hash_of(const struct buf *password)
 	uint8_t random[SALT_LEN];
 	const char *hash;
 
-	if (!utf8_valid(buf_span(password)))
-		errx(1,
-		    "the password is not UTF-8, so no browser could send it");
 	if (utf8_length(buf_span(password)) < PASSWORD_MIN ||
 	    password->len > PASSWORD_MAX)
 		errx(1,
 		    "a password has at least %d characters, and at most %d "
 		    "bytes",
 		    PASSWORD_MIN, PASSWORD_MAX);
+	if (!utf8_valid(buf_span(password)))
+		errx(1,
+		    "the password is not UTF-8, so no browser could send it");
 
 	crypto_random(random, sizeof(random));
 	for (size_t i = 0; i < SALT_LEN; i++)
