@@ -142,3 +142,12 @@ def test_a_cancelled_call_stops_and_holds_up_no_other(daemon, module_db):
         wait_for(lock.waiters)
         assert bridge.communicate(lines(cancel), 60)[0] == b""
         wait_for(lambda: lock.waiters() == 0)
+
+
+def test_what_powershell_writes(daemon):
+    argv = command(daemon)
+    (answer,) = converse(argv, b"\xef\xbb\xbf" + lines(PING))
+    assert "result" in answer
+    write_secret(argv[5], daemon.secret.encode("utf-16"))
+    done = subprocess.run(argv, input="", capture_output=True, text=True)
+    assert done.returncode == 1 and "UTF-16" in done.stderr

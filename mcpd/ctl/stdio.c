@@ -71,6 +71,9 @@ read_file(struct buf *text, const char *path, size_t max, bool secret)
 		wrong = "others can read it; run chmod 600 on it";
 	else if (span_trim(buf_span(text)).len == 0)
 		wrong = "it is empty";
+	else if (span_has(buf_span(text), '\0'))
+		wrong =
+		    "it holds a NUL byte; save it as UTF-8 text, not UTF-16";
 	close(fd);
 	return wrong;
 }
@@ -345,6 +348,8 @@ take_line(struct span line)
 	struct buf why = { 0 };
 	json_t *json = NULL;
 
+	if (span_starts(line, UTF8_BOM))
+		line = span_skip(line, strlen(UTF8_BOM));
 	if (line.len > LINE_MAX_BYTES)
 		buf_printf(&why, "a message is over %zu bytes", LINE_MAX_BYTES);
 	else if (span_trim(line).len > 0)
