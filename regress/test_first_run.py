@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import subprocess
 
 import pytest
@@ -211,3 +212,23 @@ def test_a_certificate_file_without_text_is_refused(db, mcpd, name, content,
     daemon.write(files={name: content})
     assert re.search(f"{name} .*{cause}", daemon.check().stderr)
     assert re.search(f"{name} .*{cause}", findings(daemon)["error"])
+
+
+def test_commands_to_run_keep_a_name_whole(server, db, mcpd, tmp_path):
+    odd = "a b; $c 'd'"
+    db.sql(f"CREATE TABLE `{odd}` (i INT) ENGINE=MyISAM")
+    said = init(tmp_path, "init", "-o", odd, server.socket, db.name).stdout
+    assert shlex.split(re.search("mysql <.*", said)[0]) == [
+        "mysql", "<", f"{odd}/reader.sql", "&&", "rm", f"{odd}/reader.sql"]
+
+    db.account(f"{db.name}_w", "writes", "INSERT")
+    daemon = mcpd(db.conf(f'include "{odd}"',
+                          f'writer "{db.name}_w" password file "{odd}.pw"'),
+                  db.files | {odd: "", f"{odd}.pw": "writes"}, start=False)
+    db.sql(re.search("run: (ALTER.*)", findings(daemon)["warning"])[1])
+    assert "ALTER" not in findings(daemon)["warning"]
+    for name in odd, f"{odd}.pw":
+        (daemon.folder / name).chmod(0o666)
+    assert [shlex.split(command)[2:] for command in re.findall(
+        "run: (.*)", findings(daemon)["error"])] == [
+        [f"{daemon.folder}/{odd}.pw"], [f"{daemon.folder}/{odd}"]]

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "conf/source.h"
+#include "lib/folder.h"
 #include "lib/utf8.h"
 
 #define SECRET_MAX ((size_t)65536)
@@ -33,6 +34,19 @@ static int PRINTF(3, 4)
 	where_report(errors, secret->where, buf_str(&text));
 	buf_free(&text);
 	buf_wipe(&secret->value);
+	return -1;
+}
+
+static int
+refuse_mode(struct secret *secret, struct buf *errors, mode_t mode)
+{
+	struct buf word = { 0 };
+
+	add_shell_word(&word, secret->path);
+	refuse(secret, errors,
+	    "%s is open to others (mode %04o); run: chmod 600 %s", secret->path,
+	    (unsigned)mode & 07777, buf_str(&word));
+	buf_free(&word);
 	return -1;
 }
 
@@ -112,10 +126,7 @@ secret_read(struct secret *secret, struct buf *errors)
 	if (secret->kind == SECRET_PUBLIC)
 		return judge(secret, errors);
 	if ((st.st_mode & (S_IRWXG | S_IRWXO)) != 0)
-		return refuse(secret, errors,
-		    "%s is open to others (mode %04o); "
-		    "run: chmod 600 %s",
-		    path, (unsigned)st.st_mode & 07777, path);
+		return refuse_mode(secret, errors, st.st_mode);
 	unwrap(&secret->value);
 	return judge(secret, errors);
 }

@@ -7,6 +7,7 @@
 
 #include "conf/signin.h"
 #include "ctl/check.h"
+#include "lib/folder.h"
 #include "lib/jsonw.h"
 #include "parent/setup.h"
 #include "sql/conn.h"
@@ -66,13 +67,16 @@ static void
 forbid_mode(const char *path, mode_t forbidden, enum level level,
     const char *danger, const char *change)
 {
+	struct buf word = { 0 };
 	struct stat st;
 
-	if (path != NULL && stat(path, &st) == 0 &&
-	    (st.st_mode & forbidden) != 0)
-		finding(level, FILES,
-		    "%s has mode %04o, so %s; run: chmod %s %s", path,
-		    (unsigned)st.st_mode & 07777, danger, change, path);
+	if (path == NULL || stat(path, &st) == -1 ||
+	    (st.st_mode & forbidden) == 0)
+		return;
+	add_shell_word(&word, path);
+	finding(level, FILES, "%s has mode %04o, so %s; run: chmod %s %s", path,
+	    (unsigned)st.st_mode & 07777, danger, change, buf_str(&word));
+	buf_free(&word);
 }
 
 /* Unlike the secrets, it is opened by db, which is no longer root. */

@@ -176,12 +176,17 @@ check_writer(struct visit *visit, struct conn *conn,
 	    "JOIN information_schema.ENGINES e ON e.ENGINE = t.ENGINE "
 	    "WHERE t.TABLE_SCHEMA = DATABASE() AND e.TRANSACTIONS <> 'YES' "
 	    "ORDER BY 1 LIMIT 1");
+	struct buf fix = { 0 };
 
-	if (table != NULL)
+	if (table != NULL) {
+		sql_format(&fix, "ALTER TABLE %n.%n ENGINE=InnoDB",
+		    account->schema, table);
 		finding(LEVEL_WARNING, visit->subject,
 		    "a failed write to the table %s cannot be rolled back; "
-		    "run: ALTER TABLE %s ENGINE=InnoDB",
-		    table, table);
+		    "run: %s",
+		    table, buf_str(&fix));
+		buf_free(&fix);
+	}
 	if (ask(visit, conn, "SELECT 1 FROM DUAL WHERE @@global.read_only") !=
 	    NULL)
 		finding(LEVEL_ERROR, visit->subject,

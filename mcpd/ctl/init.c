@@ -242,6 +242,24 @@ report_json(const char *const paths[FILES], const struct draft *draft)
 }
 
 static void
+say_next_steps(const char *const paths[FILES], const struct draft *draft)
+{
+	struct buf sql = { 0 }, conf = { 0 };
+
+	add_shell_word(&sql, paths[FILE_SQL]);
+	add_shell_word(&conf, paths[FILE_CONF]);
+	ctl_say("Next, with the first as the database's administrator:");
+	ctl_say("    mysql < %s && rm %s", buf_str(&sql), buf_str(&sql));
+	ctl_say("    mcpctl -f %s check", buf_str(&conf));
+	ctl_say("    mcpd -d -f %s", buf_str(&conf));
+	ctl_say("    claude mcp add --transport http %s "
+		"http://127.0.0.1:8080/mcp",
+	    draft->name);
+	buf_free(&sql);
+	buf_free(&conf);
+}
+
+static void
 report(const char *const paths[FILES], const struct draft *draft)
 {
 	bool any = false;
@@ -259,13 +277,7 @@ report(const char *const paths[FILES], const struct draft *draft)
 		ctl_say("    %s.%s", c->cells[0], c->cells[1]);
 		any = true;
 	}
-	ctl_say("Next, with the first as the database's administrator:");
-	ctl_say("    mysql < %s && rm %s", paths[FILE_SQL], paths[FILE_SQL]);
-	ctl_say("    mcpctl -f %s check", paths[FILE_CONF]);
-	ctl_say("    mcpd -d -f %s", paths[FILE_CONF]);
-	ctl_say("    claude mcp add --transport http %s "
-		"http://127.0.0.1:8080/mcp",
-	    draft->name);
+	say_next_steps(paths, draft);
 }
 
 static void

@@ -1,5 +1,6 @@
 #include <sys/stat.h>
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,4 +23,15 @@ make_parents(const char *path)
 	free(copy);
 	errno = error;
 	return error == 0 ? 0 : -1;
+}
+
+void
+add_shell_word(struct buf *out, const char *word)
+{
+	for (const char *c = word; *c != '\0'; c++) {
+		if (isascii((unsigned char)*c) && !isalnum((unsigned char)*c) &&
+		    strchr("/._-", *c) == NULL)
+			buf_addc(out, '\\');
+		buf_addc(out, *c);
+	}
 }
