@@ -232,3 +232,19 @@ def test_commands_to_run_keep_a_name_whole(server, db, mcpd, tmp_path):
     assert [shlex.split(command)[2:] for command in re.findall(
         "run: (.*)", findings(daemon)["error"])] == [
         [f"{daemon.folder}/{odd}.pw"], [f"{daemon.folder}/{odd}"]]
+
+
+def test_check_what_the_children_must_reach(db, mcpd):
+    daemon = mcpd(db.conf('state "closed/state"', f"""socket "closed/socket"
+        host "localhost" port {db.server.port} ca "closed/ca.crt"
+        """), db.files | {"closed/ca.crt": db.server.ca.read_bytes()},
+        start=False)
+    closed = daemon.folder / "closed"
+    (closed / "socket").symlink_to(db.server.socket)
+    (closed / "ca.crt").chmod(0o644)
+    assert findings(daemon)["error"] == ""
+    closed.chmod(0o600)
+    errors = findings(daemon)["error"]
+    closed.chmod(0o700)
+    for name in "state", "socket", "ca.crt":
+        assert re.search(f"{closed}/{name}(; move it|: Permission)", errors)

@@ -1,6 +1,8 @@
 /* mcpctl check: the config against the files and servers that it names. */
 #include <sys/stat.h>
+#include <sys/wait.h>
 
+#include <err.h>
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -79,27 +81,45 @@ forbid_mode(const char *path, mode_t forbidden, enum level level,
 	buf_free(&word);
 }
 
-/* Unlike the secrets, it is opened by db, which is no longer root. */
-static void
-check_ca(const struct host *host, const struct user *user)
+/* By trying, as folders, links and access lists all have a say. */
+static bool
+is_denied(const struct user *user, const char *path, int mode)
 {
-	struct stat st;
-	mode_t bit;
+	pid_t pid = fork();
+	int status;
 
-	if (stat(host->ca, &st) == -1) {
+	if (pid == 0) {
+		user_become(user);
+		_exit(access(path, mode) == -1 && errno == EACCES);
+	}
+	if (pid == -1 || waitpid(pid, &status, 0) == -1)
+		err(1, "cannot try %s", path);
+	return status != 0;
+}
+
+/* Unlike the secrets, these are opened by children, which are not root. */
+static void
+check_reach(const struct user *user, const char *path, int mode)
+{
+	if (path != NULL && is_denied(user, path, mode))
+		finding(LEVEL_ERROR, FILES,
+		    "uid %u cannot use %s; move it, or chmod it and the "
+		    "folders above it to let that user in",
+		    (unsigned)user->uid, path);
+}
+
+static void
+check_host(const struct host *host, const struct user *user)
+{
+	check_reach(user, host->socket, W_OK);
+	if (host->ca != NULL && access(host->ca, F_OK) == -1)
 		finding(LEVEL_ERROR, FILES,
 		    "%s:%d: %s: %s; name the certificate of the authority that "
 		    "signed the database's",
 		    host->where.file, host->where.line, host->ca,
 		    strerror(errno));
-		return;
-	}
-	bit = st.st_gid == user->gid ? S_IRGRP : S_IROTH;
-	if (st.st_uid != user->uid && (st.st_mode & bit) == 0)
-		finding(LEVEL_ERROR, FILES,
-		    "mcpd cannot read %s once it has dropped root; run: chmod "
-		    "644 %s",
-		    host->ca, host->ca);
+	else
+		check_reach(user, host->ca, R_OK);
 }
 
 static void
@@ -121,8 +141,8 @@ check_user(const struct conf *conf)
 		    "or a user line");
 	TAILQ_FOREACH(database, &conf->databases, entry)
 		TAILQ_FOREACH(host, &database->hosts, entry)
-			if (host->ca != NULL)
-				check_ca(host, &user);
+			check_host(host, &user);
+	check_reach(&user, conf->state, F_OK);
 }
 
 static void
