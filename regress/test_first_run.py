@@ -1,6 +1,7 @@
 """mcpctl init and mcpctl check."""
 
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -8,6 +9,7 @@ import subprocess
 import pytest
 
 from harness import OBJ, free_port, make_certificate, wait_for, write_secret
+from namespaces import needs_namespaces, with_private_mounts
 from oauth import site
 from provider import DISCOVERY, Provider
 
@@ -248,3 +250,15 @@ def test_check_what_the_children_must_reach(db, mcpd):
     closed.chmod(0o700)
     for name in "state", "socket", "ca.crt":
         assert re.search(f"{closed}/{name}(; move it|: Permission)", errors)
+
+
+@needs_namespaces
+def test_the_services_draft_has_an_audit_file(server, db, tmp_path):
+    drafts = [subprocess.run(with_private_mounts(
+        f'mount -t tmpfs tmpfs /etc; "$@" >&2; cat {folder}/mcpd.conf',
+        OBJ / "mcpctl", "init", "-o", folder, server.socket, db.name),
+        capture_output=True, text=True).stdout
+        for folder in ("/etc/mcpd", tmp_path)]
+    assert ('\naudit "/var/log/mcpd/audit.log"\n' in drafts[0]) == (
+        os.geteuid() == 0)
+    assert "\n#audit " in drafts[1]

@@ -4,6 +4,9 @@
 #include "ctl/personal.h"
 #include "lib/utf8.h"
 
+/* As in the installed config, where the unit and logrotate expect it. */
+#define SYSTEM_AUDIT LOCALSTATEDIR "/log/mcpd/audit.log"
+
 #define WORD_BYTES \
 	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
@@ -108,7 +111,12 @@ draft_conf(struct buf *out, const struct draft *draft)
 	    "# The defaults:\n"
 	    "#limit time 5\n"
 	    "#limit rows 500 max 2000\n\n"
+	    "# Who asked what, for mcpctl audit.  Without this it goes to the "
+	    "log.\n"
+	    "%s\n\n"
 	    "database %s {\n",
+	    draft->system ? "audit \"" SYSTEM_AUDIT "\"" :
+			    "#audit \"audit.log\"",
 	    draft->name);
 	if (strcmp(draft->name, draft->schema) != 0) {
 		buf_adds(out, "\tschema ");

@@ -15,6 +15,7 @@ struct draft {
 	const char *user;      /* of the account to make */
 	const char *user_host; /* this machine, as the server sees it */
 	const char *password;
+	bool system;	       /* it is the system service's config */
 	bool wildcards;	       /* in the schema of a GRANT */
 	struct found *columns; /* table and column, by table */
 };

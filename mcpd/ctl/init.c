@@ -206,13 +206,21 @@ write_file(const char *path, mode_t mode, struct buf *text)
 	buf_wipe(text);
 }
 
+static bool
+is_system_folder(const char *folder)
+{
+	struct stat given, system;
+
+	return geteuid() == 0 && stat(folder, &given) == 0 &&
+	    stat(SYSCONFDIR "/mcpd", &system) == 0 &&
+	    given.st_dev == system.st_dev && given.st_ino == system.st_ino;
+}
+
 static void
 write_files(const char *const paths[FILES], const struct draft *draft)
 {
 	struct buf text = { 0 };
 
-	if (make_parents(paths[FILE_CONF]) == -1)
-		err(1, "%s", paths[FILE_CONF]);
 	buf_printf(&text, "%s\n", draft->password);
 	write_file(paths[FILE_PASSWORD], 0600, &text);
 	draft_sql(&text, draft);
@@ -336,6 +344,9 @@ run(int argc, char **argv)
 	survey(&draft, conn, argv[optind + 1]);
 	conn_close(conn);
 	make_account(&draft);
+	if (make_parents(paths[FILE_CONF]) == -1)
+		err(1, "%s", paths[FILE_CONF]);
+	draft.system = is_system_folder(folder != NULL ? folder : ".");
 	write_files(paths, &draft);
 	(ctl_json ? report_json : report)(paths, &draft);
 	arena_free(&arena);
