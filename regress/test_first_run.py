@@ -1,14 +1,17 @@
-"""mcpctl init and mcpctl check."""
+"""mcpctl init, mcpctl check and make demo."""
 
 import json
 import os
 import re
 import shlex
+import signal
 import subprocess
+import sys
 
 import pytest
 
-from harness import OBJ, free_port, make_certificate, wait_for, write_secret
+from harness import (OBJ, ROOT, free_port, make_certificate, wait_for,
+                     write_secret)
 from namespaces import needs_namespaces, with_private_mounts
 from oauth import site
 from provider import DISCOVERY, Provider
@@ -262,3 +265,23 @@ def test_the_services_draft_has_an_audit_file(server, db, tmp_path):
     assert ('\naudit "/var/log/mcpd/audit.log"\n' in drafts[0]) == (
         os.geteuid() == 0)
     assert "\n#audit " in drafts[1]
+
+
+def test_the_demo_cleans_up_while_its_server_starts(tmp_path):
+    stub = tmp_path / "mariadbd"
+    stub.write_text(f"#!/bin/sh\necho $$ >{tmp_path}/pid\nexec sleep 30\n")
+    stub.chmod(0o755)
+    (tmp_path / "mariadb-install-db").write_text(
+        '#!/bin/sh\nmkdir "${2#*=}"\n')
+    (tmp_path / "mariadb-install-db").chmod(0o755)
+    (tmp_path / "pid").touch()
+    (tmp_path / "t").mkdir()
+    with subprocess.Popen(
+            [sys.executable, ROOT / "scripts/demo.py", "success"],
+            env={"PATH": f"{tmp_path}:{os.environ['PATH']}",
+                 "PYTHONPATH": ROOT / "regress", "TMPDIR": tmp_path / "t",
+                 "XDG_CACHE_HOME": tmp_path}) as demo:
+        pid = int(wait_for((tmp_path / "pid").read_text))
+        demo.send_signal(signal.SIGINT)
+    assert not os.path.exists(f"/proc/{pid}")
+    assert list((tmp_path / "t").iterdir()) == []

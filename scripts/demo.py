@@ -2,13 +2,16 @@
 
 import contextlib
 import json
+import os
 import signal
 import sys
+import tempfile
 import textwrap
 from types import FrameType
 from typing import Any, NoReturn, Optional
 
 from harness import Daemon, Example, Server
+from harness.daemon import children_of
 from harness.example import EXAMPLES
 
 SHOWN_MAX = 1500
@@ -24,6 +27,12 @@ def end(number: int, frame: Optional[FrameType]) -> NoReturn:
     for ending in ENDINGS:
         signal.signal(ending, signal.SIG_IGN)
     sys.exit(0)
+
+
+def end_children() -> None:
+    for pid in children_of(os.getpid()):
+        os.kill(pid, signal.SIGKILL)
+        os.waitpid(pid, 0)
 
 
 def show_answer(daemon: Daemon, demo: Any) -> None:
@@ -54,6 +63,11 @@ def main(name: str) -> None:
     for ending in ENDINGS:
         signal.signal(ending, end)
     with contextlib.ExitStack() as cleanup:
+        # For what Ctrl-C finds half made, which nothing else would close.
+        tempfile.tempdir = cleanup.enter_context(
+            tempfile.TemporaryDirectory(prefix="demo-"))
+        os.chmod(tempfile.tempdir, 0o711)
+        cleanup.callback(end_children)
         say(f"Starting a private MariaDB with the {name} example's data")
         server = cleanup.enter_context(contextlib.closing(Server("mariadb")))
         example = Example(server, name)
