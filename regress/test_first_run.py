@@ -240,10 +240,10 @@ def test_commands_to_run_keep_a_name_whole(server, db, mcpd, tmp_path):
 
 
 def test_check_what_the_children_must_reach(db, mcpd):
-    daemon = mcpd(db.conf('state "closed/state"', f"""socket "closed/socket"
-        host "localhost" port {db.server.port} ca "closed/ca.crt"
-        """), db.files | {"closed/ca.crt": db.server.ca.read_bytes()},
-        start=False)
+    hosts = ('socket "closed/socket"\n'
+             f'host "localhost" port {db.server.port} ca "closed/ca.crt"')
+    files = db.files | {"closed/ca.crt": db.server.ca.read_bytes()}
+    daemon = mcpd(db.conf('state "closed/state"', hosts), files, start=False)
     closed = daemon.folder / "closed"
     (closed / "socket").symlink_to(db.server.socket)
     (closed / "ca.crt").chmod(0o644)
