@@ -26,6 +26,7 @@ def oauth(inside):
 
 @pytest.mark.parametrize("conf, line, message", [
     (OWNER, 1, "add url"),
+    ('listen on 127.0.0.1 port 8081 proxy "Forwarded"', 1, "no bare address"),
     (f"{MIO}\n{URL}", 1, "no way to sign in"),
     (f'person "mio" as boss\n{oidc()}{URL}', 1, "no way to sign in"),
     (f"{OWNER}\n{OWNER.replace('owner', 'Owner', 1)}\n{URL}", 2, "already at"),

@@ -39,6 +39,10 @@ read_listen_options(struct line *l, struct listener *listener)
 			line_unexpected(l, "tls, proxy or metrics");
 		}
 	}
+	if (span_is_nocase(span_of(listener->proxy_header), "Forwarded"))
+		line_error(l,
+		    "Forwarded holds no bare address; name a header that does, "
+		    "such as \"X-Real-IP\"");
 }
 
 static void
