@@ -8,6 +8,7 @@
 
 #include "ctl/ctl.h"
 #include "lib/jsonr.h"
+#include "lib/jsonw.h"
 #include "lib/utf8.h"
 
 #define COLUMN_GAP 2
@@ -63,19 +64,13 @@ add_json(struct buf *out, const json_t *value)
 	free(text);
 }
 
-/* What JSON leaves bare stands in a string, where \u means the same. */
 void
 ctl_print_json_text(struct span json)
 {
 	struct buf line = { 0 };
 
-	while (json.len > 0) {
-		bool more = span_has(json, 0x7f);
-
-		utf8_add_visible(&line, span_field(&json, 0x7f));
-		if (more)
-			buf_adds(&line, "\\u007f");
-	}
+	buf_add_span(&line, json);
+	jw_escape_for_terminals(&line);
 	puts(buf_str(&line));
 	buf_free(&line);
 }

@@ -107,31 +107,6 @@ append(struct span line)
 	return n >= 0 && (size_t)n == line.len ? 0 : -1;
 }
 
-/*
- * JSON lets DEL, C1 controls and direction marks stand bare, and a terminal
- * would obey them.  They occur only in strings, where \u means the same.
- */
-static void
-escape_for_terminals(struct buf *b)
-{
-	struct buf safe = { 0 };
-	struct span rest = buf_span(b);
-	size_t plain = 0;
-
-	while (plain < b->len && (unsigned char)b->data[plain] < 0x7f)
-		plain++;
-	if (plain == b->len)
-		return;
-	buf_add(&safe, b->data, plain);
-	for (rest = span_skip(rest, plain); rest.len > 0;) {
-		utf8_add_visible(&safe, span_field(&rest, 0x7f));
-		if (rest.p[-1] == 0x7f)
-			buf_adds(&safe, "\\u007f");
-	}
-	buf_free(b);
-	*b = safe;
-}
-
 int
 audit_end(void)
 {
@@ -139,7 +114,7 @@ audit_end(void)
 	bool failing;
 
 	jw_object_end(b);
-	escape_for_terminals(b);
+	jw_escape_for_terminals(b);
 	if (audit.fd == -1) {
 		log_info("audit: %s", buf_str(b));
 		return 0;
@@ -203,7 +178,7 @@ begin_call(const char *event, uint64_t id, const struct msg_call *call)
 	struct buf *b = write_call(event, id, call, kept);
 
 	while (audit.fd == -1 && kept > 0) {
-		escape_for_terminals(b);
+		jw_escape_for_terminals(b);
 		if (b->len + OUTCOME_ROOM < LOG_MESSAGE_SIZE)
 			break;
 		b = write_call(event, id, call, kept /= 2);

@@ -282,3 +282,24 @@ jw_fixed(struct buf *b, const char *key, double value, int decimals)
 		buf_addc(b, '0');
 	}
 }
+
+void
+jw_escape_for_terminals(struct buf *b)
+{
+	struct buf safe = { 0 };
+	struct span rest = buf_span(b);
+	size_t plain = 0;
+
+	while (plain < b->len && b->data[plain] >= ' ' && b->data[plain] <= '~')
+		plain++;
+	if (plain == b->len)
+		return;
+	buf_add(&safe, b->data, plain);
+	for (rest = span_skip(rest, plain); rest.len > 0;) {
+		utf8_add_visible(&safe, span_field(&rest, 0x7f));
+		if (rest.p[-1] == 0x7f)
+			buf_adds(&safe, "\\u007f");
+	}
+	buf_free(b);
+	*b = safe;
+}

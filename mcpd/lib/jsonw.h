@@ -32,4 +32,10 @@ void jw_fixed(struct buf *, const char *key, double, int decimals);
 /* A value that is JSON already. */
 void jw_raw(struct buf *, const char *key, struct span);
 
+/*
+ * JSON lets DEL, C1 controls and direction marks stand bare, and a terminal
+ * would obey them.  They occur only in strings, where \u means the same.
+ */
+void jw_escape_for_terminals(struct buf *);
+
 #endif
