@@ -7,7 +7,7 @@ import pytest
 from backstage import Session, statements_of
 from conftest import Schema
 from declare import wait_for_log
-from harness import wait_for
+from harness import FLAVOR, Failure, wait_for
 
 BIG = 2**63 + 1
 KEY = "a key that is longer than one block of SHA-256, so HMAC hashes it first"
@@ -90,6 +90,20 @@ class Site:
     def findings(self):
         done = self.daemon.ctl("check")
         return (done.stdout + done.stderr) * (done.returncode != 0)
+
+    def also(self, see, covers=""):
+        """Shows more tables, with more columns in scope s."""
+        self.daemon.write(self.conf(
+            f"{SEE}\n{see}", SCOPES.replace("tiny.k", f"tiny.k {covers}")))
+        self.apply()
+        self.daemon.reload()
+
+    def said(self, sql):
+        """The text of a query's result or failure."""
+        try:
+            return self.ann.text("query", sql=sql)
+        except Failure as failure:
+            return str(failure)
 
     def session(self):
         return Session(self.db.server, self.user, PASSWORD, self.db.name)
@@ -367,6 +381,25 @@ def test_a_view_of_a_covered_table_must_be_covered(changed):
     site.apply()
     site.daemon.reload()
     assert sorted(site.ann.rows("SELECT body FROM copy")) == [["big"], ["one"]]
+
+
+def test_a_default_tells_nothing_hidden(changed):
+    site = changed
+    site.db.sql("""
+        CREATE TABLE cards (id INT PRIMARY KEY, mail VARCHAR(9),
+            nick VARCHAR(9) DEFAULT (mail), late VARCHAR(9));
+        INSERT INTO cards VALUES (1, 'secret', 'a', 'b');
+        CREATE VIEW nicks AS SELECT nick FROM cards;
+        CREATE TABLE posts (k INT, body VARCHAR(9),
+            nick VARCHAR(9) DEFAULT (body));
+        INSERT INTO posts VALUES (1, 'one', 'a'), (2, 'secret', 'b')""")
+    site.also("see cards except mail\nsee nicks posts", "posts.k")
+    for table in "cards", "nicks", "posts":
+        assert site.ann.rows(f"SELECT nick FROM {table}") == [["a"]]
+        assert "secret" not in site.said(f"SELECT DEFAULT(nick) FROM {table}")
+        assert "mail" not in site.said(f"DESCRIBE {table}")
+    site.db.sql("ALTER TABLE cards MODIFY late VARCHAR(9) DEFAULT (mail)")
+    site.assert_refused("cards was made for other")
 
 
 def test_an_account_that_left_the_config_is_removed(changed):

@@ -273,8 +273,29 @@ add_where(struct buf *sql, const struct conf *conf,
 	}
 }
 
+/*
+ * A plain column keeps its default, even behind a barrier.  MariaDB's DEFAULT()
+ * works that out from the whole of the row last read, which may be hidden.
+ */
 static void
-add_shown(struct buf *sql, const struct view *view, const char *format)
+add_column(struct buf *sql, const struct base_column *column)
+{
+	if (column->default_reads)
+		sql_format(sql, "COALESCE(t.%n) AS %n", column->name,
+		    column->name);
+	else
+		sql_format(sql, "t.%n", column->name);
+}
+
+static void
+add_checksum(struct buf *sql, const struct base_column *column)
+{
+	sql_format(sql, "CRC32(CONCAT(t.%n))", column->name);
+}
+
+static void
+add_shown(struct buf *sql, const struct view *view,
+    void (*add)(struct buf *, const struct base_column *))
 {
 	const char *comma = "";
 
@@ -282,7 +303,7 @@ add_shown(struct buf *sql, const struct view *view, const char *format)
 	     c = c->next)
 		if (c->shown) {
 			buf_adds(sql, comma);
-			sql_format(sql, format, c->name);
+			add(sql, c);
 			comma = ", ";
 		}
 }
@@ -296,7 +317,7 @@ add_order(struct buf *sql, const struct view *view)
 	buf_adds(sql, "\n  ORDER BY ");
 	if (first->shown && is_integer(first))
 		sql_format(sql, "t.%n, ", first->name);
-	add_shown(sql, view, "CRC32(CONCAT(t.%n))");
+	add_shown(sql, view, add_checksum);
 }
 
 void
@@ -319,7 +340,7 @@ view_sql_create(struct buf *sql, struct review *review,
 	    "CREATE ALGORITHM = %s DEFINER = %s SQL SECURITY DEFINER\n"
 	    "  VIEW %n.%n AS\n  SELECT ",
 	    barrier ? "TEMPTABLE" : "MERGE", definer, account->schema, table);
-	add_shown(sql, view, "t.%n");
+	add_shown(sql, view, add_column);
 	add_from(sql, account, view, &access, leader);
 	add_where(sql, conf, account, view, leader);
 	if (access.sorts)

@@ -159,7 +159,7 @@ review_view(struct narrowing *n, const struct view *view,
 		     view_mark(&n->review, n->account, view)) != 0)
 		review_add(&n->review, seen->where,
 		    "%s.%s was made for other scopes or keys than now cover "
-		    "it; " REGRANT,
+		    "it, or its table has changed; " REGRANT,
 		    n->account->schema, seen->table);
 }
 

@@ -37,7 +37,9 @@ read_columns(struct review *review, const char *schema, struct view *view)
 	if (lookup(review->conn, review->arena, &row,
 		"SELECT TABLE_NAME, COLUMN_NAME, DATA_TYPE, "
 		"CHARACTER_SET_NAME, COLLATION_NAME, "
-		"INSTR(COLUMN_TYPE, 'unsigned') > 0 "
+		"INSTR(COLUMN_TYPE, 'unsigned') > 0, "
+		"INSTR(COLUMN_DEFAULT, '`') > 0 AND "
+		"COLUMN_DEFAULT NOT REGEXP '^nextval[(][^()]*[)]$' "
 		"FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = %t "
 		"AND TABLE_NAME = %t ORDER BY ORDINAL_POSITION",
 		schema, view->seen->table) == -1)
@@ -51,6 +53,7 @@ read_columns(struct review *review, const char *schema, struct view *view)
 			.charset = row->cells[3],
 			.collation = row->cells[4],
 			.is_unsigned = span_is(span_of(row->cells[5]), "1"),
+			.default_reads = span_is(span_of(row->cells[6]), "1"),
 			.shown = seen_has_column(view->seen, row->cells[1]) };
 		tail = &(*tail)->next;
 	}
@@ -146,6 +149,10 @@ view_mark(struct review *review, const struct account *account,
 	    NULL)
 		sql_format(&recipe, " %n(%n %t)", cover->scope->name,
 		    cover->column, view_column(view, cover->column)->charset);
+	for (const struct base_column *c = view->columns; c != NULL;
+	     c = c->next)
+		if (c->shown && c->default_reads)
+			sql_format(&recipe, " default %n", c->name);
 	digest = crypto_sha256(buf_span(&recipe));
 	buf_free(&recipe);
 	return hex_of(review->arena, digest);

@@ -19,6 +19,7 @@ struct base_column {
 	const char *charset; /* NULL unless it is text, as is */
 	const char *collation;
 	bool is_unsigned;
+	bool default_reads; /* its default is made of other columns */
 	bool shown;
 };
 
@@ -39,7 +40,7 @@ const struct cover *view_next_cover(const struct conf *, const struct account *,
 
 /*
  * These two give the ledger's digests of what a view and the key are made from.
- * A view's covers and source count; its columns are checked by name.
+ * A view's covers, source and defaults count; its columns are checked by name.
  */
 const char *view_mark(struct review *, const struct account *,
     const struct view *);
