@@ -402,6 +402,25 @@ def test_a_default_tells_nothing_hidden(changed):
     site.assert_refused("cards was made for other")
 
 
+def test_what_a_seen_view_leaves_out_stays_hidden(changed):
+    site = changed
+    site.db.sql("""
+        CREATE TABLE staff (id INT PRIMARY KEY, name VARCHAR(9), pay INT,
+            KEY (pay));
+        INSERT INTO staff VALUES (1, 'a', 3), (2, 'secret', 2), (3, 'c', 1);
+        CREATE VIEW listed AS SELECT id, name,
+            CRC32(CONCAT('secret', pay)) AS code FROM staff WHERE pay <> 2;
+        CREATE VIEW numbers AS SELECT id FROM staff""")
+    site.also("see listed numbers")
+    for sql in ("SELECT 1 FROM listed WHERE CAST(name AS SIGNED) = 1",
+                f"SELECT code * {2**63 - 1} FROM listed",
+                "SELECT 1 FROM listed"
+                " WHERE EXTRACTVALUE('<a/>', CONCAT('!', IF(id = 2, name,"
+                " NULL)))"):
+        assert "secret" not in site.said(sql)
+    assert site.ann.rows("SELECT * FROM numbers") == [[1], [2], [3]]
+
+
 def test_an_account_that_left_the_config_is_removed(changed):
     site = changed
     site.daemon.write(site.db.conf(SCOPES, ""))

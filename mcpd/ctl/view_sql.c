@@ -125,6 +125,8 @@ read_access(struct access *access, struct review *review, const char *schema,
 	const char *table = view->seen->table;
 	struct found *row;
 
+	/* A view may leave out rows and columns, and its SQL may be secret. */
+	access->hides = view->on_view;
 	for (const struct base_column *c = view->columns; c != NULL;
 	     c = c->next)
 		access->hides |= !c->shown;

@@ -60,6 +60,19 @@ read_columns(struct review *review, const char *schema, struct view *view)
 	return 0;
 }
 
+static int
+read_kind(struct review *review, const char *schema, struct view *view)
+{
+	struct found *row;
+	int status = lookup(review->conn, review->arena, &row,
+	    "SELECT 1 FROM information_schema.TABLES WHERE TABLE_SCHEMA = %t "
+	    "AND TABLE_NAME = %t AND TABLE_TYPE = 'VIEW'",
+	    schema, view->seen->table);
+
+	view->on_view = row != NULL;
+	return status;
+}
+
 /* A misspelt name after "except" would leave the real column in sight. */
 static bool
 check_names(struct review *review, const struct account *account,
@@ -104,7 +117,8 @@ views_plan(struct review *review, const struct account *account)
 		struct view *view = ARENA_NEW(review->arena, struct view);
 
 		view->seen = seen;
-		if (read_columns(review, schema, view) == -1) {
+		if (read_columns(review, schema, view) == -1 ||
+		    read_kind(review, schema, view) == -1) {
 			review_failed(review, review->conn, seen->where,
 			    seen->table, "try again");
 			break;
@@ -144,7 +158,8 @@ view_mark(struct review *review, const struct account *account,
 	struct buf recipe = { 0 };
 	struct digest digest;
 
-	sql_format(&recipe, "%n.%n", account->database->schema, table);
+	sql_format(&recipe, "%n.%n%s", account->database->schema, table,
+	    view->on_view ? " view" : "");
 	while ((cover = view_next_cover(review->conf, account, table, cover)) !=
 	    NULL)
 		sql_format(&recipe, " %n(%n %t)", cover->scope->name,

@@ -27,6 +27,7 @@ struct view {
 	struct view *next;
 	const struct seen *seen;
 	struct base_column *columns; /* all of the table's, in its order */
+	bool on_view;		     /* the table is itself a view */
 };
 
 /* Leaves out, with a finding, each table whose names the reader cannot find. */
