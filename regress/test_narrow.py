@@ -421,6 +421,23 @@ def test_what_a_seen_view_leaves_out_stays_hidden(changed):
     assert site.ann.rows("SELECT * FROM numbers") == [[1], [2], [3]]
 
 
+def test_the_operators_sql_quotes_nothing_hidden(changed):
+    site = changed
+    site.db.sql("""
+        CREATE TABLE logs (k INT, body VARCHAR(9));
+        INSERT INTO logs VALUES (1, '7'), (2, 'secret');
+        CREATE VIEW sums AS SELECT k, SUM(body) AS n FROM logs GROUP BY k;
+        SET @mode = @@sql_mode, sql_mode = '';
+        ALTER TABLE logs ADD n INT AS (CAST(body AS SIGNED)) VIRTUAL;
+        SET sql_mode = @mode""")
+    site.also("see logs sums", "logs.k sums.k")
+    for table in "logs", "`sums`":
+        result = site.ann.call("query", sql=f"SELECT n FROM {table}")
+        assert result["rows"] == [[7]] and "warnings" not in result
+        assert "too large" in site.said(f"SELECT REPEAT(n, 2e8) FROM {table}")
+    assert "'one'" in site.said("SELECT body + 0 FROM notes")
+
+
 def test_an_account_that_left_the_config_is_removed(changed):
     site = changed
     site.daemon.write(site.db.conf(SCOPES, ""))

@@ -7,6 +7,7 @@
 #include "lib/crypto.h"
 #include "lib/jsonw.h"
 #include "sql/grants.h"
+#include "sql/lex.h"
 #include "sql/lookup.h"
 #include "tools/keys.h"
 #include "tools/recent.h"
@@ -222,7 +223,7 @@ review_ledger(struct narrowing *n, struct view *view)
 	map_clear(&planned, NULL);
 }
 
-static void
+static const struct view *
 review_views(struct narrowing *n)
 {
 	const struct account *account = n->account;
@@ -236,6 +237,7 @@ review_views(struct narrowing *n)
 	review_roles(n);
 	review_columns(n, views);
 	review_ledger(n, views);
+	return views;
 }
 
 void
@@ -251,30 +253,75 @@ narrow_check(const struct conf *conf, const struct account *account,
 	arena_free(&arena);
 }
 
+/* Gives the names of the views that compute, each with a NUL after it. */
 static int
-hold_to_config(struct call *call, struct narrowing *n)
+review_lately(struct call *call, struct narrowing *n, struct span *computing)
 {
 	const struct account *account = n->account;
+	struct buf names = { 0 };
 	struct recent recent;
 
-	review_grants(n);
-	if (n->review.count == 0 &&
-	    !recent_get(&recent, &call->arena, account, NULL)) {
-		n->review.conn = call_connect(call, account->database->reader,
-		    USE_STATEMENTS);
-		if (n->review.conn == NULL)
-			return -1;
-		review_covers(&n->review, account->database,
-		    scopes_binding(call->conf, account->query_roles));
-		review_views(n);
-		if (n->review.count == 0)
-			recent_put(&recent, SPAN(""));
-	}
-	if (n->review.count == 0)
+	if (recent_get(&recent, &call->arena, account, NULL)) {
+		*computing = recent.value;
 		return 0;
-	return review_refuse(&n->review, call,
-	    "Your role has no query for now: the database's grants and views "
-	    "are not what mcpd's config says.");
+	}
+	n->review.conn =
+	    call_connect(call, account->database->reader, USE_STATEMENTS);
+	if (n->review.conn == NULL)
+		return -1;
+	review_covers(&n->review, account->database,
+	    scopes_binding(call->conf, account->query_roles));
+	for (const struct view *v = review_views(n); v != NULL; v = v->next)
+		if (view_computes(call->conf, account, v))
+			buf_add(&names, v->seen->table,
+			    strlen(v->seen->table) + 1);
+	*computing = arena_span(&call->arena, buf_span(&names));
+	if (n->review.count == 0)
+		recent_put(&recent, *computing);
+	buf_free(&names);
+	return 0;
+}
+
+/* With "grants", those are read as well. */
+static int
+hold_to_config(struct call *call, struct conn *conn,
+    const struct account *account, bool grants, struct span *computing)
+{
+	struct buf findings = { 0 };
+	struct narrowing n = { { call->conf, NULL, &call->arena, &findings },
+		account, conn, false };
+	int status = 0;
+
+	*computing = SPAN("");
+	if (grants)
+		review_grants(&n);
+	if (n.review.count == 0)
+		status = review_lately(call, &n, computing);
+	if (n.review.count > 0)
+		status = review_refuse(&n.review, call,
+		    "Your role has no query for now: the database's grants and "
+		    "views are not what mcpd's config says.");
+	buf_free(&findings);
+	return status;
+}
+
+int
+narrow_may_quote(struct call *call, struct conn *conn,
+    const struct account *account, struct span sql)
+{
+	struct sql_lexer lexer = sql_lexer(sql);
+	struct sql_token token;
+	struct span computing;
+
+	if (account->kind != ACCOUNT_NARROWED)
+		return 0;
+	if (hold_to_config(call, conn, account, false, &computing) == -1)
+		return -1;
+	while ((token = sql_next(&lexer)).kind != SQL_END)
+		for (struct span rest = computing; rest.len > 0;)
+			if (sql_is_name(token, span_field(&rest, '\0').p))
+				return 1;
+	return 0;
 }
 
 /* {"scope":["hex of a key",...],...} */
@@ -337,15 +384,13 @@ int
 narrow_prepare(struct call *call, struct conn *conn,
     const struct account *account)
 {
-	struct buf findings = { 0 }, scopes = { 0 };
-	struct narrowing n = { { call->conf, NULL, &call->arena, &findings },
-		account, conn, false };
-	int status = hold_to_config(call, &n);
+	struct buf scopes = { 0 };
+	struct span computing;
+	int status = hold_to_config(call, conn, account, true, &computing);
 
 	if (status == 0 && account->sight->scopes != 0 &&
 	    (status = write_scopes(call, account, &scopes)) == 0)
 		status = sign(call, conn, account, buf_str(&scopes));
-	buf_free(&findings);
 	buf_free(&scopes);
 	return status;
 }

@@ -111,13 +111,18 @@ check_sql(struct call *call, struct span *sql)
 
 static int
 write_table(struct call *call, struct conn *conn, struct span sql,
-    uint64_t asked, uint64_t max_rows)
+    bool may_quote)
 {
-	struct rows *rows = conn_query(conn, join(call, SQL_LABEL, sql));
+	const uint64_t asked = (uint64_t)args_get(call, "limit")->i;
+	const uint64_t max_rows = MINIMUM(asked, call->conf->limits.rows_max);
 	struct table table;
+	struct rows *rows;
 	int more;
 
-	if (rows == NULL)
+	/* One row more than is wanted tells whether there were more. */
+	if (conn_limit_rows(conn, max_rows + 1) == -1)
+		return call_sql_failed(call, conn, NULL);
+	if ((rows = conn_query(conn, join(call, SQL_LABEL, sql))) == NULL)
 		return call_query_failed(call, conn);
 	table_begin(&table, &call->text, rows->columns, rows->count, max_rows,
 	    call->conf->limits.reply);
@@ -130,7 +135,9 @@ write_table(struct call *call, struct conn *conn, struct span sql,
 	rows_close_within(rows, DRAIN_US);
 	if (more == -1)
 		return call_query_failed(call, conn);
-	if (warnings_fetch(&table.warnings, conn) == -1)
+	if (may_quote && run_warnings(call, NULL, conn, &table.warnings) == -1)
+		return -1;
+	if (!may_quote && warnings_fetch(&table.warnings, conn) == -1)
 		return call_sql_failed(call, conn, NULL);
 	table_end(&table, NULL);
 	call->rows = table.rows;
@@ -140,21 +147,18 @@ write_table(struct call *call, struct conn *conn, struct span sql,
 static int
 query_run(struct call *call)
 {
-	const uint64_t asked = (uint64_t)args_get(call, "limit")->i;
-	const uint64_t max_rows = MINIMUM(asked, call->conf->limits.rows_max);
 	struct span sql = args_get(call, "sql")->text;
 	const struct account *account;
 	struct conn *conn;
+	int may_quote;
 
 	if ((account = choose_account(call)) == NULL ||
 	    check_sql(call, &sql) == -1 ||
 	    (conn = call_connect(call, account, USE_FREE_SQL)) == NULL ||
-	    spill_prevent(call, conn, account) == -1)
+	    spill_prevent(call, conn, account) == -1 ||
+	    (may_quote = narrow_may_quote(call, conn, account, sql)) == -1)
 		return -1;
-	/* One row more than is wanted tells whether there were more. */
-	if (conn_limit_rows(conn, max_rows + 1) == -1)
-		return call_sql_failed(call, conn, NULL);
-	return write_table(call, conn, sql, asked, max_rows);
+	return write_table(call, conn, sql, may_quote);
 }
 
 const struct tool_ops query_ops = { .setup = query_setup, .run = query_run };

@@ -28,6 +28,22 @@ view_next_cover(const struct conf *conf, const struct account *account,
 	return NULL;
 }
 
+bool
+view_computes(const struct conf *conf, const struct account *account,
+    const struct view *view)
+{
+	bool hides =
+	    view_next_cover(conf, account, view->seen->table, NULL) != NULL;
+	bool has_virtual = false;
+
+	for (const struct base_column *c = view->columns; c != NULL;
+	     c = c->next) {
+		hides |= !c->shown;
+		has_virtual |= c->is_virtual;
+	}
+	return view->on_view || (has_virtual && hides);
+}
+
 static int
 read_columns(struct review *review, const char *schema, struct view *view)
 {
@@ -39,7 +55,8 @@ read_columns(struct review *review, const char *schema, struct view *view)
 		"CHARACTER_SET_NAME, COLLATION_NAME, "
 		"INSTR(COLUMN_TYPE, 'unsigned') > 0, "
 		"INSTR(COLUMN_DEFAULT, '`') > 0 AND "
-		"COLUMN_DEFAULT NOT REGEXP '^nextval[(][^()]*[)]$' "
+		"COLUMN_DEFAULT NOT REGEXP '^nextval[(][^()]*[)]$', "
+		"INSTR(EXTRA, 'VIRTUAL') > 0 "
 		"FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = %t "
 		"AND TABLE_NAME = %t ORDER BY ORDINAL_POSITION",
 		schema, view->seen->table) == -1)
@@ -54,6 +71,7 @@ read_columns(struct review *review, const char *schema, struct view *view)
 			.collation = row->cells[4],
 			.is_unsigned = span_is(span_of(row->cells[5]), "1"),
 			.default_reads = span_is(span_of(row->cells[6]), "1"),
+			.is_virtual = span_is(span_of(row->cells[7]), "1"),
 			.shown = seen_has_column(view->seen, row->cells[1]) };
 		tail = &(*tail)->next;
 	}

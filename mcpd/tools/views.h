@@ -20,6 +20,7 @@ struct base_column {
 	const char *collation;
 	bool is_unsigned;
 	bool default_reads; /* its default is made of other columns */
+	bool is_virtual;    /* worked out each time that a row is read */
 	bool shown;
 };
 
@@ -38,6 +39,10 @@ const struct base_column *view_column(const struct view *, const char *name);
 /* The next cover, after one or NULL, that needs a barrier in a table's view. */
 const struct cover *view_next_cover(const struct conf *, const struct account *,
     const char *table, const struct cover *);
+
+/* Whether to read it runs SQL of the operator's on what is hidden. */
+bool view_computes(const struct conf *, const struct account *,
+    const struct view *);
 
 /*
  * These two give the ledger's digests of what a view and the key are made from.

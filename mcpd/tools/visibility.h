@@ -11,7 +11,10 @@
  */
 int statement_permit(struct call *, const struct statement *) MUST_CHECK;
 
-/* Whether the server's messages about it may quote rows that are hidden. */
+/*
+ * Whether the server's messages about it may quote rows that are hidden.  NULL
+ * stands for free SQL of which narrow_may_quote() has said so.
+ */
 bool statement_is_scoped(const struct call *, const struct statement *);
 
 /*
@@ -36,6 +39,13 @@ int search_check(const struct param *, struct span,
  */
 int narrow_prepare(struct call *, struct conn *,
     const struct account *) MUST_CHECK;
+
+/*
+ * 1 if free SQL names a view whose own work on hidden data can raise warnings,
+ * which would quote it; else 0, or -1.  It may run SQL of its own.
+ */
+int narrow_may_quote(struct call *, struct conn *, const struct account *,
+    struct span sql) MUST_CHECK;
 
 /* Fails if an account that is not narrowed reads what the role must not. */
 int spill_prevent(struct call *, struct conn *,
