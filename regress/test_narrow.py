@@ -165,6 +165,8 @@ def test_no_condition_meets_a_hidden_row(site, table, column, hidden):
     " SELECT variable_value FROM information_schema.session_status",
     "TABLE `INFORMATION_SCHEMA` . `GLOBAL_STATUS`",
     "SELECT * FROM information_schema.ÜSER_PRIVILEGES",
+    "EXPLAIN ANALYZE SELECT 1 FROM information_schema.TABLES",
+    "DESC (TABLE information_schema.COLUMNS)",
 ])
 def test_the_server_counts_no_hidden_rows_aloud(site, sql):
     failure = site.ann.fails("query", sql=sql)
@@ -194,6 +196,35 @@ def test_information_schema_tells_nothing_hidden(site):
     site.db.sql("INSERT INTO latin VALUES ('x'); ANALYZE TABLE latin")
     assert read_all() == before
     assert site.ann.rows("SHOW TABLE STATUS LIKE 'latin'")[0][0] == "latin"
+
+
+def test_no_condition_meets_a_hidden_name(site):
+    hidden = f"^(access|salary|wide|pay|{site.db.name})$"
+    for table, column in [
+            ("SCHEMATA", "SCHEMA_NAME"), ("TABLES", "TABLE_NAME"),
+            ("COLUMNS", "COLUMN_NAME"), ("STATISTICS", "INDEX_NAME"),
+            ("TRIGGERS", "TRIGGER_NAME"), ("VIEWS", "TABLE_SCHEMA"),
+            *((name, "TABLE_SCHEMA") for name in (
+                "PARTITIONS", "KEY_COLUMN_USAGE", "TABLE_CONSTRAINTS")),
+            ("CHECK_CONSTRAINTS", "CONSTRAINT_SCHEMA"),
+            ("REFERENTIAL_CONSTRAINTS", "CONSTRAINT_SCHEMA")]:
+        assert "warnings" not in site.ann.call(
+            "query", sql=f"SELECT 1 FROM information_schema.{table} WHERE"
+            f" CAST(IF({column} REGEXP '{hidden}', {column}, 0) AS SIGNED)")
+    assert "warnings" not in site.ann.call(
+        "query", sql=f"SHOW DATABASES WHERE `Database` REGEXP '{hidden}'"
+        " AND `Database` = 1")
+    assert site.ann.rows("DESCRIBE information_schema.TABLES")
+
+
+@pytest.mark.parametrize("sql", [
+    "SELECT * FROM {}", "DESCRIBE {}", "SHOW COLUMNS FROM {}",
+    "SHOW INDEX FROM {}", "SHOW CREATE TABLE {}", "EXPLAIN SELECT 1 FROM {}",
+    "SELECT PREVIOUS VALUE FOR {}", "SELECT LASTVAL({})",
+])
+def test_a_hidden_table_fails_as_an_absent_one(site, sql):
+    assert site.said(sql.format(f"{site.db.name}.access")) == site.said(
+        sql.format(f"{site.db.name}.absent")).replace("absent", "access")
 
 
 def test_five_thousand_keys(site):

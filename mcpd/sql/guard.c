@@ -9,6 +9,7 @@
 #define NO_LOCKS "It would lock rows, which holds up writers"
 #define NO_WAITS "It waits or locks instead of reading"
 #define NO_STATE "It changes the session or the server"
+#define NO_SESSION "It reads the session's past, and each call starts afresh"
 #define NO_SPYING "It shows the server's accounts, files or other sessions"
 #define NO_HINTS "It could tell of what is hidden from your role"
 
@@ -56,6 +57,7 @@ static const struct rule functions[] = {
 	{ "LOAD_FILE", NULL, NO_SPYING },
 	{ "LAST_INSERT_ID", NULL, NO_STATE },
 	{ "NEXTVAL", NULL, NO_STATE },
+	{ "LASTVAL", NULL, NO_SESSION },
 	{ "SETVAL", NULL, NO_STATE },
 	{ "SYS_EXEC", NULL, NO_STATE },
 	{ "SYS_EVAL", NULL, NO_STATE },
@@ -155,9 +157,13 @@ check_words(struct window w, struct failure *failure)
 	/* Both are also string functions. */
 	if (sql_is_one_of(w.at, writes) && !sql_is_symbol(w.next, '('))
 		return refuse(failure, w.at, w.at, ONLY_READS);
-	if (sql_is_keyword(w.at, "NEXT") && sql_is_keyword(w.next, "VALUE") &&
-	    sql_is_keyword(w.then, "FOR"))
+	if (!sql_is_keyword(w.next, "VALUE") || !sql_is_keyword(w.then, "FOR"))
+		return 0;
+	if (sql_is_keyword(w.at, "NEXT"))
 		return refuse(failure, w.at, w.then, NO_STATE);
+	/* MariaDB says whether the table exists before it checks any right. */
+	if (sql_is_keyword(w.at, "PREVIOUS"))
+		return refuse(failure, w.at, w.then, NO_SESSION);
 	return 0;
 }
 
@@ -353,11 +359,48 @@ is_catalog(struct sql_token table)
 	return false;
 }
 
+static bool
+explains_a_query(struct sql_lexer lexer)
+{
+	struct sql_token token = sql_next(&lexer);
+
+	if (!sql_is_one_of(token, explains))
+		return false;
+	while (token.kind != SQL_END && !sql_is_one_of(token, reads))
+		token = sql_next(&lexer);
+	return token.kind != SQL_END;
+}
+
+static bool
+at_information_schema(struct window w)
+{
+	return may_name(w.at, "information_schema") &&
+	    sql_is_symbol(w.next, '.');
+}
+
+bool
+guard_reads_catalog(struct span sql)
+{
+	struct sql_lexer lexer = sql_lexer(sql);
+	const struct sql_token first = sql_peek(&lexer);
+	struct window w;
+
+	if (sql_is_keyword(first, "SHOW") ||
+	    (sql_is_one_of(first, explains) && !explains_a_query(lexer)))
+		return true;
+	while ((w = window_next(&lexer)).at.kind != SQL_END)
+		if (at_information_schema(w))
+			return true;
+	return false;
+}
+
 int
 guard_check_restricted(struct span sql, struct failure *failure)
 {
 	struct sql_lexer lexer = sql_lexer(sql);
 	const struct sql_token first = sql_peek(&lexer);
+	/* MySQL's plans count every table and column on the server. */
+	const bool plan = explains_a_query(lexer);
 	struct window w;
 
 	if (sql_is_keyword(first, "SHOW")) {
@@ -371,8 +414,7 @@ guard_check_restricted(struct span sql, struct failure *failure)
 		if (sql_is_keyword(w.at, "ROWS") &&
 		    sql_is_keyword(w.next, "EXAMINED"))
 			return refuse(failure, w.at, w.next, NO_HINTS);
-		if (may_name(w.at, "information_schema") &&
-		    sql_is_symbol(w.next, '.') && !is_catalog(w.then))
+		if (at_information_schema(w) && (plan || !is_catalog(w.then)))
 			return refuse(failure, w.at, w.then, NO_HINTS);
 	}
 	return 0;

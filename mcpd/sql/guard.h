@@ -18,6 +18,9 @@ int guard_check(struct span *sql, struct failure *) MUST_CHECK;
  */
 int guard_check_restricted(struct span sql, struct failure *) MUST_CHECK;
 
+/* Whether it asks about tables: by SHOW, DESCRIBE or information_schema. */
+bool guard_reads_catalog(struct span sql);
+
 /*
  * Whether it starts as no statement does.  Behind a "(" it can be nothing but a
  * syntax error, and so may be sent for MySQL's own message.

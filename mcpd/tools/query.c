@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "conf/scope.h"
+#include "sql/errors.h"
 #include "sql/guard.h"
 #include "tools/args.h"
 #include "tools/table.h"
@@ -109,6 +110,42 @@ check_sql(struct call *call, struct span *sql)
 	return 0;
 }
 
+static bool
+may_probe_catalog(const struct call *call, struct span sql)
+{
+	return roles_are_restricted(call->conf, call->role->bit) &&
+	    guard_reads_catalog(sql);
+}
+
+/*
+ * MySQL's catalog is plain filtered views, so the caller's conditions would run
+ * on every table's names, and a warning quote them.  This makes each a barrier.
+ */
+static int
+shield_catalog(struct call *call, struct conn *conn, struct span sql)
+{
+	if (conn_is_mariadb(conn) || !may_probe_catalog(call, sql) ||
+	    conn_run(conn,
+		"SET optimizer_switch = "
+		"'derived_merge=off,derived_condition_pushdown=off'") == 0)
+		return 0;
+	return call_sql_failed(call, conn, NULL);
+}
+
+/* MySQL's DESCRIBE and SHOW tell a hidden table from an absent one. */
+static int
+query_failed(struct call *call, struct conn *conn, struct span sql)
+{
+	const enum sql_cause cause = sql_error_cause(conn_error(conn));
+
+	if ((cause != CAUSE_MISSING && cause != CAUSE_DENIED) ||
+	    !may_probe_catalog(call, sql))
+		return call_query_failed(call, conn);
+	return fail(&call->failure, FAIL_NOT_FOUND,
+	    "It names something that does not exist, or that your role may not "
+	    "look into. describe_data shows what there is.");
+}
+
 static int
 write_table(struct call *call, struct conn *conn, struct span sql,
     bool may_quote)
@@ -123,7 +160,7 @@ write_table(struct call *call, struct conn *conn, struct span sql,
 	if (conn_limit_rows(conn, max_rows + 1) == -1)
 		return call_sql_failed(call, conn, NULL);
 	if ((rows = conn_query(conn, join(call, SQL_LABEL, sql))) == NULL)
-		return call_query_failed(call, conn);
+		return query_failed(call, conn, sql);
 	table_begin(&table, &call->text, rows->columns, rows->count, max_rows,
 	    call->conf->limits.reply);
 	if (asked > max_rows)
@@ -134,7 +171,7 @@ write_table(struct call *call, struct conn *conn, struct span sql,
 		continue;
 	rows_close_within(rows, DRAIN_US);
 	if (more == -1)
-		return call_query_failed(call, conn);
+		return query_failed(call, conn, sql);
 	if (may_quote && run_warnings(call, NULL, conn, &table.warnings) == -1)
 		return -1;
 	if (!may_quote && warnings_fetch(&table.warnings, conn) == -1)
@@ -156,7 +193,8 @@ query_run(struct call *call)
 	    check_sql(call, &sql) == -1 ||
 	    (conn = call_connect(call, account, USE_FREE_SQL)) == NULL ||
 	    spill_prevent(call, conn, account) == -1 ||
-	    (may_quote = narrow_may_quote(call, conn, account, sql)) == -1)
+	    (may_quote = narrow_may_quote(call, conn, account, sql)) == -1 ||
+	    shield_catalog(call, conn, sql) == -1)
 		return -1;
 	return write_table(call, conn, sql, may_quote);
 }
