@@ -469,6 +469,17 @@ def test_the_operators_sql_quotes_nothing_hidden(changed):
     assert "'one'" in site.said("SELECT body + 0 FROM notes")
 
 
+@pytest.mark.skipif(FLAVOR != "mariadb", reason="MariaDB keeps rows' history")
+def test_a_row_that_is_hidden_now_has_no_past(changed):
+    changed.db.sql("""
+        CREATE TABLE moved (k INT, body TEXT) WITH SYSTEM VERSIONING;
+        INSERT INTO moved VALUES (1, 'secret'); UPDATE moved SET k = 2""")
+    changed.also("see moved", "moved.k")
+    assert changed.ann.rows("SELECT * FROM moved") == []
+    assert "secret" not in changed.said(
+        "SELECT * FROM moved FOR SYSTEM_TIME ALL")
+
+
 def test_an_account_that_left_the_config_is_removed(changed):
     site = changed
     site.daemon.write(site.db.conf(SCOPES, ""))

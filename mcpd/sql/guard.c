@@ -411,8 +411,10 @@ guard_check_restricted(struct span sql, struct failure *failure)
 			return refuse(failure, first, subject, NO_HINTS);
 	}
 	while ((w = window_next(&lexer)).at.kind != SQL_END) {
-		if (sql_is_keyword(w.at, "ROWS") &&
-		    sql_is_keyword(w.next, "EXAMINED"))
+		if ((sql_is_keyword(w.at, "ROWS") &&
+			sql_is_keyword(w.next, "EXAMINED")) ||
+		    (sql_is_keyword(w.at, "FOR") &&
+			sql_is_keyword(w.next, "SYSTEM_TIME")))
 			return refuse(failure, w.at, w.next, NO_HINTS);
 		if (at_information_schema(w) && (plan || !is_catalog(w.then)))
 			return refuse(failure, w.at, w.then, NO_HINTS);

@@ -13,8 +13,8 @@ int guard_check(struct span *sql, struct failure *) MUST_CHECK;
 
 /*
  * For a role that rows or tables are hidden from, it also refuses what the
- * server tells any account: its counters of work, which count hidden rows, and
- * most of information_schema.
+ * server tells any account: its counters of work, which count hidden rows, most
+ * of information_schema, and the past of rows, which may be hidden by now.
  */
 int guard_check_restricted(struct span sql, struct failure *) MUST_CHECK;
 
