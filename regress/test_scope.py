@@ -1,5 +1,7 @@
 """Scopes in declared tools: exact keys, failing closed, and change."""
 
+import time
+
 import pytest
 
 from conftest import Schema
@@ -259,3 +261,33 @@ def test_query_in_another_database_is_no_way_round(db, mcpd, hiding):
         other.sql("DROP VIEW copy")
     db.sql(f"GRANT SELECT ON t TO {other.reader}@localhost")
     assert_refused(f"can read all of {db.name}.t")
+
+
+def two_databases(db, mcpd):
+    """Staff is narrowed in the first, and has plain query in the other."""
+    other = Schema(db.server)
+    db.sql("CREATE TABLE t (k INT, pay INT)")
+    daemon = mcpd(
+        db.conf(DOORS, f'query allow staff as "{db.name}_n"'
+                ' password file "reader.pw" {\nsee t except pay\n}\n'
+                f'query allow boss as "{db.name}_b"'
+                ' password file "reader.pw" {\nsee t\n}')
+        + other.block("query allow staff").replace("reader.pw", "o.pw"),
+        db.files | {"o.pw": other.password}, start=False)
+    db.server.load(daemon.ctl("grants").stdout)
+    return daemon.start(), other
+
+
+def test_a_small_limit_does_not_blind_the_check(db, mcpd):
+    daemon, other = two_databases(db, mcpd)
+    for schema in f"a_{db.name}", f"z_{db.name}":
+        db.sql(f"CREATE DATABASE {schema};"
+               f"GRANT SELECT ON {schema}.* TO {other.reader}@localhost")
+        for name in "abc":
+            db.sql(f"CREATE TABLE {schema}.{name} (n INT)")
+    db.sql("CREATE TABLE late (n INT)")
+    ask = {"sql": "SELECT 1", "database": other.name, "limit": 1}
+    assert daemon.call("query", **ask)["rows"] == [[1]]
+    db.sql(f"GRANT SELECT ON late TO {other.reader}@localhost")
+    time.sleep(3.1)
+    assert daemon.fails("query", **ask).type == "server-error"

@@ -81,6 +81,9 @@ spill_prevent(struct call *call, struct conn *conn,
 	    !roles_are_restricted(call->conf, call->role->bit) ||
 	    recent_get(&recent, &call->arena, account, call->role->name))
 		return 0;
+	/* The connection still has the cap of the last call that used it. */
+	if (conn_limit_rows(conn, UINT64_MAX) == -1)
+		return call_sql_failed(call, conn, NULL);
 	review_spill(&review, account, call->role->bit);
 	if (review.count == 0)
 		recent_put(&recent, SPAN(""));
