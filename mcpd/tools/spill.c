@@ -9,6 +9,18 @@
 #include "tools/recent.h"
 #include "tools/visibility.h"
 
+/* Or one that mcpctl grants made beside it, as for a role that sees more. */
+static bool
+is_schema_of(const struct database *database, const char *schema)
+{
+	struct span name = span_of(schema);
+
+	return span_is(name, database->schema) ||
+	    (span_starts(name, database->schema) &&
+		span_starts(span_skip(name, strlen(database->schema)),
+		    SIGHT_INFIX));
+}
+
 /* The account's own schema may only share a name with another server's. */
 static bool
 is_hidden(const struct conf *conf, const struct account *account, roleset roles,
@@ -17,7 +29,7 @@ is_hidden(const struct conf *conf, const struct account *account, roleset roles,
 	const struct database *database;
 
 	TAILQ_FOREACH(database, &conf->databases, entry)
-		if (strcmp(database->schema, schema) == 0 &&
+		if (is_schema_of(database, schema) &&
 		    strcmp(account->schema, schema) != 0 &&
 		    database_narrows(database, roles))
 			return true;
