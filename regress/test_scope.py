@@ -105,6 +105,14 @@ def test_an_exempt_role_sees_all(daemon):
     assert len(keys(daemon.client(source="127.0.0.100"), "notes")) == 9
 
 
+def test_zerofill_keys_match(db, mcpd):
+    db.sql("CREATE TABLE z (k INT(5) ZEROFILL);"
+           "INSERT INTO z VALUES (0), (1), (10)")
+    daemon = mcpd(db.conf(DOORS + listing("z", "s") + scope(
+        "s", "SELECT k FROM z WHERE k <> 1", "z.k"), ""), db.files)
+    assert keys(person(daemon, "ann"), "z") == ["0", "10"]
+
+
 def test_five_thousand_keys(daemon):
     for table in "notes", "mixed":
         assert keys(person(daemon, "many"), table) == ["5999"]

@@ -58,10 +58,22 @@ refuse(struct call *call, const struct scope *scope, const char *why)
 	    "Tell its operator; the cause is in the log.");
 }
 
+/* Among integers, the zeros of ZEROFILL are no part of a key. */
+static struct span
+key_of(const struct rows *rows, enum keys_kind kind)
+{
+	struct span key = rows->cells[0];
+
+	if (kind == KEYS_INTEGER && rows->columns[0].kind == CELL_INTEGER)
+		while (key.len > 1 && key.p[0] == '0')
+			key = span_skip(key, 1);
+	return key;
+}
+
 /* Packs each key that is new. */
 static int
 pack_keys(struct call *call, const struct scope *scope, struct conn *conn,
-    struct rows *rows, struct buf *packed)
+    struct rows *rows, enum keys_kind kind, struct buf *packed)
 {
 	struct map known = { 0 };
 	const char *fault = NULL;
@@ -70,7 +82,7 @@ pack_keys(struct call *call, const struct scope *scope, struct conn *conn,
 	if (rows->count != 1)
 		return refuse(call, scope, "must select one column");
 	while (fault == NULL && (status = rows_next(rows)) == 1) {
-		struct span key = rows->cells[0];
+		struct span key = key_of(rows, kind);
 
 		if (key.len > SCOPE_KEY_BYTES)
 			fault = arena_printf(&call->arena,
@@ -95,15 +107,17 @@ read_keys(struct call *call, const struct scope *scope, struct buf *packed)
 {
 	static const struct binding none[] = { { 0 } };
 	struct conn *conn = run_connect(call, scope->statement);
+	enum keys_kind kind;
 	struct rows *rows;
 	int status;
 
 	if (conn == NULL)
 		return -1;
-	pack_u32(packed, scope_kind(call->conf, scope, conn));
+	kind = scope_kind(call->conf, scope, conn);
+	pack_u32(packed, kind);
 	if ((rows = run_statement(call, scope->statement, none, &conn)) == NULL)
 		return -1;
-	status = pack_keys(call, scope, conn, rows, packed);
+	status = pack_keys(call, scope, conn, rows, kind, packed);
 	rows_close(rows);
 	return status;
 }
