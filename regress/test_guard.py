@@ -20,6 +20,7 @@ ORDINARY = [
     "SELECT sys.id FROM t sys", "SELECT @@version, @@session.time_zone",
     "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n "
     "WHERE i < 3) SELECT * FROM n", "SELECT SUBSTRING('abc' FROM 1 FOR 2)",
+    "WITH benchmark (a, `b`) AS (SELECT 1, 2) SELECT * FROM benchmark",
     "SELECT id FROM t USE INDEX FOR ORDER BY (PRIMARY)",
     "SELECT ROW_NUMBER() OVER (ORDER BY id) FROM t",
     "SHOW TABLES", "SHOW FULL TABLES WHERE Table_type IN ('VIEW')",
@@ -55,6 +56,7 @@ FORBIDDEN = [
     "SELECT * FROM t LOCK IN SHARE MODE", "SELECT 1 PROCEDURE ANALYSE()",
     "SELECT SLEEP(1)", "SELECT `sleep`(1)", "SELECT sleep /**/ (1)",
     "SELECT slëep(1)", "SELECT ſleep(1)", "SELECT `sleep `(1)",
+    "SELECT sleep(id) AS a FROM t", "SELECT BENCHMARK(id, id) FROM t",
     "SELECT {fn sleep(1)}", "SELECT BENCHMARK(9, 1)", "SELECT GET_LOCK('a', 1)",
     "SELECT LOAD_FILE('x')", "SELECT LAST_INSERT_ID(7)", "SELECT NEXTVAL(s)",
     "SELECT NEXT VALUE FOR s", "SELECT MASTER_POS_WAIT('a', 1)",

@@ -16,6 +16,7 @@
 /* One token and the two after it. */
 struct window {
 	struct sql_token at, next, then;
+	struct sql_lexer rest; /* from the next on */
 };
 
 struct rule {
@@ -167,12 +168,28 @@ check_words(struct window w, struct failure *failure)
 	return 0;
 }
 
+/* In a WITH, a name has "(a, b) AS (" after it, which no call can have. */
+static bool
+lists_columns(struct sql_lexer lexer)
+{
+	struct sql_token token;
+
+	sql_next(&lexer);
+	do {
+		if (!is_name(sql_next(&lexer)))
+			return false;
+	} while (sql_is_symbol(token = sql_next(&lexer), ','));
+	return sql_is_symbol(token, ')') &&
+	    sql_is_keyword(sql_next(&lexer), "AS") &&
+	    sql_is_symbol(sql_next(&lexer), '(');
+}
+
 static int
 check_names(struct window w, struct failure *failure)
 {
 	const struct rule *r;
 
-	if (sql_is_symbol(w.next, '('))
+	if (sql_is_symbol(w.next, '(') && !lists_columns(w.rest))
 		for (r = functions; r < functions + NITEMS(functions); r++)
 			if (may_name(w.at, r->first))
 				return refuse(failure, w.at, w.at, r->reason);
@@ -213,6 +230,7 @@ window_next(struct sql_lexer *lexer)
 	struct window w = { .at = sql_next(lexer) };
 	struct sql_lexer ahead = *lexer;
 
+	w.rest = ahead;
 	w.next = sql_next(&ahead);
 	w.then = sql_next(&ahead);
 	return w;
