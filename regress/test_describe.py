@@ -245,6 +245,19 @@ def test_column_grants_count(db, mcpd):
     assert "keys" not in tables["fans"]
 
 
+def test_an_account_may_read_more_than_the_reader(db, mcpd):
+    db.sql(f"""CREATE TABLE a (id INT PRIMARY KEY, n INT COMMENT 'Count');
+        CREATE TABLE b (day DATE NOT NULL, n INT);
+        REVOKE SELECT ON {db.name}.* FROM {db.reader}@localhost;
+        GRANT SELECT (id) ON a TO {db.reader}@localhost""")
+    db.account(f"{db.name}_wide", db.password, "SELECT")
+    daemon = mcpd(db.conf("", f'query allow staff as "{db.name}_wide"'
+                          ' password file "reader.pw"'), db.files)
+    tables = daemon.call("describe_data")["tables"]
+    assert tables["a"]["columns"] == {"id": "int pk", "n": "int null; Count"}
+    assert tables["b"]["columns"] == {"day": "date", "n": "int null"}
+
+
 def pages(daemon, limit, **arguments):
     """Every reply that following the advice to skip leads to."""
     while True:

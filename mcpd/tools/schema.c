@@ -3,7 +3,7 @@
  * tables, because MariaDB takes quadratic time to join two.
  *
  * The account of the role's free SQL says which tables and columns there are.
- * The reader says the rest, since a narrowed account's views have no keys,
+ * If it is narrowed, the reader says the rest, since its views have no keys,
  * comments or sizes.
  */
 #include <string.h>
@@ -24,7 +24,14 @@ struct survey {
 static bool
 is_narrowed(const struct catalog *catalog)
 {
-	return catalog->account != catalog->database->reader;
+	return catalog->account->kind == ACCOUNT_NARROWED;
+}
+
+static const struct account *
+informant(const struct catalog *catalog)
+{
+	return is_narrowed(catalog) ? catalog->database->reader :
+				      catalog->account;
 }
 
 /* Naming the tables spares the server from opening all the others. */
@@ -139,12 +146,12 @@ schema_read_sizes(struct call *call, struct catalog *catalog, size_t count)
 	static const struct survey sizes = {
 		"TABLE_TYPE, TABLE_COMMENT, TABLE_ROWS", "TABLES", "", size_row
 	};
-	const struct account *reader = catalog->database->reader;
+	const struct account *source = informant(catalog);
 	struct conn *conn;
 
 	if (count == 0)
 		return 0;
-	if ((conn = schema_connect(call, reader)) == NULL)
+	if ((conn = schema_connect(call, source)) == NULL)
 		return -1;
 
 	/* MySQL would give sizes up to a day old, and heeds no hint here. */
@@ -152,7 +159,7 @@ schema_read_sizes(struct call *call, struct catalog *catalog, size_t count)
 	    conn_run(conn, "SET information_schema_stats_expiry = 0") == -1)
 		return call_sql_failed(call, conn, NULL);
 	want_first(catalog, count);
-	return run_survey(call, catalog, reader, &sizes, catalog->tables,
+	return run_survey(call, catalog, source, &sizes, catalog->tables,
 	    count);
 }
 
@@ -324,18 +331,18 @@ schema_read_details(struct call *call, struct catalog *catalog, size_t count)
 	};
 	static const struct survey narrowed_columns = { "COLUMN_NAME",
 		"COLUMNS", "", narrowed_column_row };
-	const struct account *reader = catalog->database->reader;
+	const struct account *source = informant(catalog);
 	struct catalog_table **tables = catalog->tables;
 	size_t all = count;
 
 	if (count == 0)
 		return 0;
 	want_first(catalog, count);
-	if (run_survey(call, catalog, reader, &indexes, tables, count) == -1 ||
-	    run_survey(call, catalog, reader, &references, tables, count) == -1)
+	if (run_survey(call, catalog, source, &indexes, tables, count) == -1 ||
+	    run_survey(call, catalog, source, &references, tables, count) == -1)
 		return -1;
 	tables = with_targets(catalog, &all);
-	if (run_survey(call, catalog, reader, &columns, tables, all) == -1)
+	if (run_survey(call, catalog, source, &columns, tables, all) == -1)
 		return -1;
 	if (is_narrowed(catalog) &&
 	    run_survey(call, catalog, catalog->account, &narrowed_columns,
