@@ -166,6 +166,7 @@ def test_no_condition_meets_a_hidden_row(site, table, column, hidden):
     "TABLE `INFORMATION_SCHEMA` . `GLOBAL_STATUS`",
     "SELECT * FROM information_schema.ÜSER_PRIVILEGES",
     "EXPLAIN ANALYZE SELECT 1 FROM information_schema.TABLES",
+    "SHOW DATABASES WHERE `Database` = 1", "SHOW TRIGGERS WHERE `Trigger` = 1",
     "DESC (TABLE information_schema.COLUMNS)",
 ])
 def test_the_server_counts_no_hidden_rows_aloud(site, sql):
@@ -211,9 +212,7 @@ def test_no_condition_meets_a_hidden_name(site):
         assert "warnings" not in site.ann.call(
             "query", sql=f"SELECT 1 FROM information_schema.{table} WHERE"
             f" CAST(IF({column} REGEXP '{hidden}', {column}, 0) AS SIGNED)")
-    assert "warnings" not in site.ann.call(
-        "query", sql=f"SHOW DATABASES WHERE `Database` REGEXP '{hidden}'"
-        " AND `Database` = 1")
+    assert site.ann.rows("SHOW VARIABLES WHERE Variable_name = 'version'")
     assert site.ann.rows("DESCRIBE information_schema.TABLES")
 
 
@@ -466,7 +465,7 @@ def test_the_operators_sql_quotes_nothing_hidden(changed):
         result = site.ann.call("query", sql=f"SELECT n FROM {table}")
         assert result["rows"] == [[7]] and "warnings" not in result
         assert "too large" in site.said(f"SELECT REPEAT(n, 2e8) FROM {table}")
-    assert "'one'" in site.said("SELECT body + 0 FROM notes")
+    assert "'red'" in site.said("SELECT k + 0 FROM teams WHERE k = 'red'")
 
 
 @pytest.mark.skipif(FLAVOR != "mariadb", reason="MariaDB keeps rows' history")

@@ -412,22 +412,36 @@ guard_reads_catalog(struct span sql)
 	return false;
 }
 
+/* MySQL runs a SHOW's WHERE on hidden names too, whatever the session says. */
+static int
+check_restricted_show(struct sql_lexer lexer, struct failure *failure)
+{
+	const struct sql_token show = sql_peek(&lexer);
+	struct sql_token token = show_subject(&lexer);
+
+	if (sql_is_keyword(token, "STATUS"))
+		return refuse(failure, show, token, NO_HINTS);
+	if (sql_is_keyword(token, "VARIABLES"))
+		return 0;
+	while ((token = sql_next(&lexer)).kind != SQL_END)
+		if (sql_is_keyword(token, "WHERE"))
+			return refuse(failure, token, token,
+			    NO_HINTS "; SHOW takes LIKE, and "
+				     "information_schema any condition");
+	return 0;
+}
+
 int
 guard_check_restricted(struct span sql, struct failure *failure)
 {
 	struct sql_lexer lexer = sql_lexer(sql);
-	const struct sql_token first = sql_peek(&lexer);
 	/* MySQL's plans count every table and column on the server. */
 	const bool plan = explains_a_query(lexer);
 	struct window w;
 
-	if (sql_is_keyword(first, "SHOW")) {
-		struct sql_lexer rest = lexer;
-		const struct sql_token subject = show_subject(&rest);
-
-		if (sql_is_keyword(subject, "STATUS"))
-			return refuse(failure, first, subject, NO_HINTS);
-	}
+	if (sql_is_keyword(sql_peek(&lexer), "SHOW") &&
+	    check_restricted_show(lexer, failure) == -1)
+		return -1;
 	while ((w = window_next(&lexer)).at.kind != SQL_END) {
 		if ((sql_is_keyword(w.at, "ROWS") &&
 			sql_is_keyword(w.next, "EXAMINED")) ||
