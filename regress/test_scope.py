@@ -308,3 +308,22 @@ def test_another_roles_views_are_no_way_round(db, mcpd):
     daemon.reload()
     assert daemon.fails("query", sql=f"SELECT pay FROM {views}.t",
                         database=other.name).type == "server-error"
+
+
+def test_another_address_is_no_way_round(db, mcpd):
+    user = f"{db.name}_far"
+    db.sql("CREATE TABLE t (k INT, pay INT);"
+           f"CREATE USER {user}@'127.0.0.1' IDENTIFIED BY '{db.password}';"
+           f"GRANT SELECT ON t TO {user}@'127.0.0.1'")
+    daemon = mcpd(db.conf(
+        DOORS + f'database far {{\nschema "{db.name}"\n'
+        f'host "127.0.0.1" port {db.server.port}\nquery allow staff boss\n'
+        f'reader "{user}" password file "reader.pw"\n}}',
+        f'query allow staff as "{db.name}_n" password file "reader.pw" {{\n'
+        'see t except pay\n}'), db.files, start=False)
+    db.server.load(daemon.ctl("grants", db.name).stdout)
+    daemon.start()
+    ask = {"sql": "SELECT pay FROM t", "database": "far"}
+    assert daemon.client(source="127.0.0.100").call("query", **ask)["rows"] == []
+    assert daemon.fails("query", **ask).type == "server-error"
+    wait_for_log(daemon, f"can read all of {db.name}.t")

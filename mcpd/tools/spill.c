@@ -21,16 +21,15 @@ is_schema_of(const struct database *database, const char *schema)
 		    SIGHT_INFIX));
 }
 
-/* The account's own schema may only share a name with another server's. */
+/* By name alone: a replica or another address leads to the same data. */
 static bool
-is_hidden(const struct conf *conf, const struct account *account, roleset roles,
-    const char *schema, const char *table)
+is_hidden(const struct conf *conf, roleset roles, const char *schema,
+    const char *table)
 {
 	const struct database *database;
 
 	TAILQ_FOREACH(database, &conf->databases, entry)
 		if (is_schema_of(database, schema) &&
-		    strcmp(account->schema, schema) != 0 &&
 		    database_narrows(database, roles))
 			return true;
 	return (scopes_covering(conf, schema, table) &
@@ -68,7 +67,7 @@ review_spill(struct review *review, const struct account *account,
 	for (; row != NULL && review->count == 0; row = row->next) {
 		const char *schema = row->cells[0], *table = row->cells[1];
 
-		if (is_hidden(conf, account, roles, schema, table))
+		if (is_hidden(conf, roles, schema, table))
 			review_add(review, account->query_where,
 			    "%s can read all of %s.%s, which the config hides "
 			    "from a role on this line; REVOKE that, or narrow "
