@@ -7,6 +7,7 @@ import random
 import pytest
 
 from declare import line_of, records, tool, wait_for_log, walk
+from harness.client import Failure
 
 REPLY = 4000
 
@@ -69,6 +70,10 @@ def fill(db):
         CREATE VIEW thirds AS SELECT t.id, (score * 9999 - t.id) / 299999 third,
             CAST(score AS DECIMAL) whole, scaled / 7 product
             FROM t JOIN odd USING (id)""")
+    db.sql("""
+        CREATE TABLE words (id INT PRIMARY KEY, word VARCHAR(9), KEY (word));
+        INSERT INTO words VALUES (1, 'a'), (2, 'e'), (3, 'E'), (4, 'é'),
+            (5, 'z')""")
     db.sql("CREATE TABLE notes (id INT PRIMARY KEY, body TEXT)")
     for n in range(30):
         db.sql("INSERT INTO notes VALUES (%s, %s)",
@@ -103,6 +108,7 @@ def daemon(module_db, module_mcpd):
              'sql near for each hits "SELECT id, LEFT(body, 600) FROM notes '
              'WHERE id BETWEEN :hits.id - 1 AND :hits.id ORDER BY id"'),
         tool("tied", 'sql paged "SELECT id, score FROM t ORDER BY score"'),
+        tool("alike", 'sql paged "SELECT id, word FROM words ORDER BY word"'),
         tool("long",
              'sql paged "SELECT id, body FROM notes ORDER BY body, id"'),
         tool("rough", 'sql paged "SELECT id, rough FROM t ORDER BY rough, id"'),
@@ -120,6 +126,19 @@ def ids(pages):
 def test_no_row_is_lost_or_repeated(daemon, module_db, name):
     expected = [row[0] for row in module_db.sql(ORDERS[name])]
     assert ids(walk(daemon, name, limit=2)) == expected
+
+
+@pytest.mark.parametrize("limit", [1, 2, 3, 4])
+def test_keys_that_tie_only_in_their_collation(daemon, limit):
+    seen = []
+    try:
+        for page in walk(daemon, "alike", limit=limit):
+            seen += ids([page])
+    except Failure as failure:
+        assert failure.type == "server-error"
+        wait_for_log(daemon, "tool alike: two rows tie")
+    else:
+        assert sorted(seen) == [1, 2, 3, 4, 5]
 
 
 def test_a_full_last_page_has_no_cursor(daemon):

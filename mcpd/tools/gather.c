@@ -191,6 +191,18 @@ keep_changes(struct gather *g, struct answer *answer, const struct rows *rows)
 }
 
 static int
+next_row(const struct answer *answer, struct rows *rows)
+{
+	int more;
+
+	do
+		more = rows_next(rows);
+	while (more == 1 && answer->page != NULL &&
+	    page_skips(answer->page, rows->cells));
+	return more;
+}
+
+static int
 keep_rows(struct gather *g, struct answer *answer, struct rows *rows,
     struct conn *conn)
 {
@@ -207,7 +219,7 @@ keep_rows(struct gather *g, struct answer *answer, struct rows *rows,
 		    &g->why)))
 		return fault(g, section);
 	keep_columns(g->call, answer, rows->columns, rows->count);
-	for (uint64_t n = 0; (more = rows_next(rows)) == 1; n++) {
+	for (uint64_t n = 0; (more = next_row(answer, rows)) == 1; n++) {
 		if (section->one && n > 0)
 			return run_fault(g->call, section->statement,
 			    "a \"one\" section gave several rows; select by a "
@@ -249,6 +261,8 @@ fetch_once(struct gather *g, struct answer *answer)
 		keep_changes(g, answer, rows);
 	rows_close(rows);
 	if (status == -1 || run_warnings(g->call, st, conn, &g->warnings) == -1)
+		return -1;
+	if (answer->page != NULL && page_close(answer->page, g->call) == -1)
 		return -1;
 	if (g->warnings.len > 0) {
 		*answer_warnings(g->call, answer) = g->warnings;

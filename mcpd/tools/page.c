@@ -3,6 +3,7 @@
 
 #include "lib/pack.h"
 #include "lib/utf8.h"
+#include "sql/rebind.h"
 #include "tools/page.h"
 
 /* The servers may sort longer text by its start alone. */
@@ -10,6 +11,10 @@
 
 /* A LIMIT keeps the server from merging a derived table into its query. */
 #define NO_MERGE "LIMIT 18446744073709551615"
+
+#define TIE                                                        \
+	"two rows tie in the ORDER BY, so a page could lose one; " \
+	"end it with a unique column"
 
 static void
 pack_value(struct buf *out, const struct value *value)
@@ -130,19 +135,24 @@ add_beyond(struct bound_sql *bound, const struct page_key *key,
 	buf_addc(&bound->sql, ')');
 }
 
-/* Spelt out, since neither server turns (a, b) > (?, ?) into index ranges. */
+/*
+ * Spelt out, since neither server turns (a, b) > (?, ?) into index ranges.  It
+ * takes in the cursor's own keys, which a collation may hold equal to those of
+ * a row that is yet to be shown.
+ */
 static void
 add_keyset(struct bound_sql *bound, const struct page *page)
 {
 	const struct paging *paging = page->section->paging;
 
-	for (size_t last = 0; last < paging->count; last++) {
+	for (size_t last = 0; last <= paging->count; last++) {
 		buf_adds(&bound->sql, last == 0 ? "(" : " OR ");
-		for (size_t i = 0; i < last; i++) {
-			add_equal(bound, &paging->keys[i], page->after[i]);
-			buf_adds(&bound->sql, " AND ");
+		for (size_t i = 0; i <= last && i < paging->count; i++) {
+			if (i > 0)
+				buf_adds(&bound->sql, " AND ");
+			(i < last ? add_equal : add_beyond)(bound,
+			    &paging->keys[i], page->after[i]);
 		}
-		add_beyond(bound, &paging->keys[last], page->after[last]);
 	}
 	buf_adds(&bound->sql, ") ");
 }
@@ -205,7 +215,7 @@ page_fill(const struct page *page, struct call *call,
 		    fill_outside(page, call, bindings, bound)) == -1)
 		return -1;
 	buf_adds(&bound->sql, " LIMIT ");
-	bound_add(bound, UINT_VALUE(page->rows + 1));
+	bound_add(bound, UINT_VALUE(page->rows + 1 + page->resumed));
 	return 0;
 }
 
@@ -228,6 +238,7 @@ page_find_keys(struct page *page, const struct column *columns, size_t count,
 {
 	const struct paging *paging = page->section->paging;
 
+	page->begun = page->misplaced = false;
 	for (size_t k = 0; k < paging->count; k++) {
 		const char *name = paging->keys[k].name;
 		size_t found = 0;
@@ -258,6 +269,35 @@ page_find_keys(struct page *page, const struct column *columns, size_t count,
 }
 
 bool
+page_skips(struct page *page, const struct span *cells)
+{
+	bool first = !page->begun;
+
+	page->begun = true;
+	if (!page->resumed)
+		return false;
+	for (size_t k = 0; k < page->section->paging->count; k++) {
+		const struct value *key = &page->after[k];
+		struct value cell;
+
+		if (!rebind_cell(page->kinds[k], cells[page->at[k]], &cell) ||
+		    cell.kind != key->kind || cell.i != key->i ||
+		    cell.u != key->u || !span_equal(cell.text, key->text))
+			return false;
+	}
+	page->misplaced |= !first;
+	return true;
+}
+
+int
+page_close(const struct page *page, struct call *call)
+{
+	if (page->misplaced)
+		return run_fault(call, page->section->statement, TIE);
+	return 0;
+}
+
+bool
 page_check_row(const struct page *page, const struct span *cells,
     const struct span *previous, struct buf *why)
 {
@@ -282,9 +322,7 @@ page_check_row(const struct page *page, const struct span *cells,
 		    (cell.p == NULL) == (previous[page->at[k]].p == NULL);
 	}
 	if (tied)
-		buf_adds(why,
-		    "two rows tie in the ORDER BY, so a page could lose one; "
-		    "end it with a unique column");
+		buf_adds(why, TIE);
 	return !tied;
 }
 
