@@ -3,10 +3,13 @@
 import base64
 import json
 import random
+from contextlib import closing
 
 import pytest
 
+from conftest import Schema
 from declare import line_of, records, tool, wait_for_log, walk
+from harness import Server
 from harness.client import Failure
 
 REPLY = 4000
@@ -78,6 +81,8 @@ def fill(db):
     for n in range(30):
         db.sql("INSERT INTO notes VALUES (%s, %s)",
                (n, "x" * rng.choice([5, 900, 1500, 3900, 9000])))
+    db.sql("CREATE TABLE stamps (id INT, at TIMESTAMP NULL, KEY (at, id));"
+           "INSERT INTO stamps SELECT id, at FROM t WHERE id < 20")
     db.sql("""
         CREATE TABLE live (id INT PRIMARY KEY, score INT NOT NULL, pad CHAR(9),
             price DECIMAL(9,2) AS (id DIV 8 / 100) STORED,
@@ -103,6 +108,8 @@ def daemon(module_db, module_mcpd):
         tool("product",
              'sql paged "SELECT * FROM thirds ORDER BY product, id"'),
         tool("notes", 'sql paged "SELECT id, body FROM notes ORDER BY id"'),
+        tool("stamped", "sql paged \"SELECT id, at, REPEAT('x', 1e6) "
+             'FROM stamps ORDER BY at, id"'),
         tool("nested", 'sql total one "SELECT COUNT(*) n FROM notes"',
              'sql hits paged "SELECT id FROM notes ORDER BY id DESC"',
              'sql near for each hits "SELECT id, LEFT(body, 600) FROM notes '
@@ -179,6 +186,10 @@ def test_pages_cut_by_the_byte_budget(daemon):
     assert f"reply limit of {REPLY} bytes" in pages[0]["warnings"][0]
 
 
+def test_a_timestamp_cursor_with_megabytes_left_unread(daemon):
+    assert sorted(ids(walk(daemon, "stamped"))) == list(range(20))
+
+
 def test_a_paged_section_with_children(daemon):
     pages = list(walk(daemon, "nested", "hits"))
     assert ids(pages) == list(range(29, -1, -1)) and len(pages) > 5
@@ -231,3 +242,34 @@ def test_a_cursor_outlives_a_reload(daemon):
 def test_keys_that_could_lose_rows(daemon, name, order, cause):
     assert daemon.fails(name).type == "server-error"
     wait_for_log(daemon, f"{line_of(daemon, order)} tool {name}: {cause}")
+
+
+def test_a_cursor_in_the_hour_that_the_clocks_repeat(mcpd, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "America/New_York")
+        server = Server()
+    with closing(server):
+        db = Schema(server)
+        # Rows 5 to 13 are from 01:00 to 02:00, on one pass or the other.
+        db.sql("SET time_zone = '+00:00';"
+               "CREATE TABLE t (id INT, at TIMESTAMP NULL, KEY (at, id))")
+        for n in range(20):
+            db.sql("INSERT INTO t VALUES (%s, '2025-11-02 04:00' + "
+                   "INTERVAL %s MINUTE)", (n, 13 * n))
+        daemon = mcpd(db.conf("".join(tool(name, f'sql paged "{sql}"') for (
+            name, sql) in [
+                ("up", "SELECT id, at FROM t ORDER BY at, id"),
+                ("down", "SELECT id, at FROM t ORDER BY at DESC, id DESC"),
+                ("instants", "SELECT id, UNIX_TIMESTAMP(at) AS instant FROM t "
+                 "ORDER BY instant, id")])), db.files)
+        for name, order in ("up", range(20)), ("down", range(19, -1, -1)):
+            for limit in range(1, 20):
+                cursor = daemon.call(name, limit=limit)["next_cursor"]
+                if 5 <= order[limit - 1] <= 13:
+                    failure = daemon.fails(name, cursor=cursor)
+                    assert "another limit" in failure.message
+                else:
+                    assert ids([daemon.call(name, cursor=cursor)]) == list(
+                        order[limit:])
+        wait_for_log(daemon, "tool up: cannot page by at")
+        assert ids(walk(daemon, "instants", limit=3)) == list(range(20))

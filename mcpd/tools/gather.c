@@ -239,8 +239,11 @@ keep_rows(struct gather *g, struct answer *answer, struct rows *rows,
 		link = &(*link)->next;
 	}
 
-	/* To give up on a result would cost the connection its snapshot. */
-	while (more == 1 && g->call->tool->declared->section_count > 1)
+	/* To give up on a result would cost the connection, and what follows.
+	 */
+	while (more == 1 &&
+	    (g->call->tool->declared->section_count > 1 ||
+		(answer->page != NULL && answer->page->doubtful != 0)))
 		more = rows_next(rows);
 	return more == -1 ? run_failed(g->call, section->statement, conn) : 0;
 }
@@ -262,7 +265,8 @@ fetch_once(struct gather *g, struct answer *answer)
 	rows_close(rows);
 	if (status == -1 || run_warnings(g->call, st, conn, &g->warnings) == -1)
 		return -1;
-	if (answer->page != NULL && page_close(answer->page, g->call) == -1)
+	if (answer->page != NULL &&
+	    page_close(answer->page, g->call, conn) == -1)
 		return -1;
 	if (g->warnings.len > 0) {
 		*answer_warnings(g->call, answer) = g->warnings;

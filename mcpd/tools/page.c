@@ -264,6 +264,9 @@ page_find_keys(struct page *page, const struct column *columns, size_t count,
 			return false;
 		}
 		page->kinds[k] = columns[page->at[k]].kind;
+		if (page->after[k].kind == VALUE_TEXT &&
+		    strcmp(columns[page->at[k]].type, "timestamp") == 0)
+			page->doubtful |= 1U << k;
 	}
 	return true;
 }
@@ -289,9 +292,48 @@ page_skips(struct page *page, const struct span *cells)
 	return true;
 }
 
-int
-page_close(const struct page *page, struct call *call)
+/*
+ * A TIMESTAMP sorts as an instant but prints and compares as a time of day,
+ * which stands for two instants when the clocks go back.
+ */
+static int
+check_clock(const struct page *page, struct call *call, struct conn *conn,
+    size_t k)
 {
+	static const char sql[] =
+	    "SELECT 1 FROM (SELECT FLOOR(UNIX_TIMESTAMP(?)) AS t) AS instant, "
+	    "(SELECT 1800 AS s UNION SELECT 3600 UNION SELECT 7200) AS shift "
+	    "WHERE FROM_UNIXTIME(t) IN "
+	    "(FROM_UNIXTIME(t - s), FROM_UNIXTIME(t + s))";
+	const struct statement *st = page->section->statement;
+	struct rows *rows =
+	    conn_execute(conn, span_of(sql), &page->after[k], 1);
+	int twice = -1;
+
+	if (rows != NULL) {
+		twice = rows_next(rows);
+		rows_close(rows);
+	}
+	if (twice != 1)
+		return twice == 0 ? 0 : call_sql_failed(call, conn, st);
+	run_fault(call, st,
+	    "cannot page by %s in the hour that the clocks repeat; select its "
+	    "UNIX_TIMESTAMP(), and sort by that",
+	    page->section->paging->keys[k].name);
+	return fail(&call->failure, FAIL_SERVER,
+	    "The last page ended in the hour that the database's clock "
+	    "repeats, so the next one could lose rows. Ask for the last page "
+	    "again with another limit, so that it ends outside that hour, or "
+	    "tell the server's operator.");
+}
+
+int
+page_close(const struct page *page, struct call *call, struct conn *conn)
+{
+	for (size_t k = 0; k < page->section->paging->count; k++)
+		if ((page->doubtful & 1U << k) != 0 &&
+		    check_clock(page, call, conn, k) == -1)
+			return -1;
 	if (page->misplaced)
 		return run_fault(call, page->section->statement, TIE);
 	return 0;

@@ -17,8 +17,9 @@ struct page {
 	/* Set by page_find_keys(). */
 	size_t at[PAGE_KEYS_MAX];
 	enum cell_kind kinds[PAGE_KEYS_MAX];
-	bool begun;	/* a row has been read since */
-	bool misplaced; /* the cursor's own came after another */
+	unsigned doubtful; /* a bit for each key that page_close() asks about */
+	bool begun;	   /* a row has been read since */
+	bool misplaced;	   /* the cursor's own came after another */
 };
 
 /* Reads the arguments cursor and limit. */
@@ -38,7 +39,7 @@ bool page_check_row(const struct page *, const struct span *cells,
 bool page_skips(struct page *, const struct span *cells);
 
 /* After rows_close(): fails the call if the cursor may have lost a row. */
-int page_close(const struct page *, struct call *) MUST_CHECK;
+int page_close(const struct page *, struct call *, struct conn *) MUST_CHECK;
 
 /* The cursor for the page that follows this row. */
 size_t page_cursor_length(const struct page *, const struct span *cells);
