@@ -37,6 +37,8 @@ ORDERS = {
     "zeros": "SELECT id, zero FROM odd ORDER BY zero DESC, id",
     "padded": "SELECT id, padded, y FROM odd ORDER BY y, padded, id",
     "whole": "SELECT id, whole FROM thirds ORDER BY whole, id",
+    "wide": "SELECT id, wide FROM odd WHERE id < 9 UNION ALL "
+            "SELECT id, wide FROM odd WHERE id >= 9 ORDER BY wide, id",
     "grouped": "SELECT MIN(id) id, day FROM t GROUP BY day ORDER BY day DESC",
     "counted": "SELECT MIN(id) AS id, COUNT(*) n FROM t GROUP BY score, day "
                "HAVING n > 0 ORDER BY n DESC, id",
@@ -67,9 +69,9 @@ def fill(db):
                ([n, *(rng.choice([None, *c]) for c in choices)],))
     db.sql("""
         CREATE TABLE odd (id INT, zero DATE NOT NULL, padded INT(5) ZEROFILL,
-            y YEAR, scaled DOUBLE(8,2));
+            y YEAR, scaled DOUBLE(8,2), wide DECIMAL(30));
         INSERT IGNORE INTO odd SELECT id, IFNULL(day, '0000-00-00'), id % 3,
-            2000 + id % 2, score / 3 FROM t;
+            2000 + id % 2, score / 3, huge + 1.0 FROM t;
         CREATE VIEW thirds AS SELECT t.id, (score * 9999 - t.id) / 299999 third,
             CAST(score AS DECIMAL) whole, scaled / 7 product
             FROM t JOIN odd USING (id)""")

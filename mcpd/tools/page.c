@@ -93,6 +93,8 @@ static void
 add_equal(struct bound_sql *bound, const struct page_key *key,
     struct value value)
 {
+	const int scale = scale_of(value);
+
 	if (value.kind != VALUE_DECIMAL) {
 		buf_printf(&bound->sql, "%s <=> ", key->sql);
 		bound_add(bound, value);
@@ -102,8 +104,9 @@ add_equal(struct bound_sql *bound, const struct page_key *key,
 		buf_printf(&bound->sql, *sign == '-' ? "%s > " : " AND %s < ",
 		    key->sql);
 		bound_add(bound, value);
-		buf_printf(&bound->sql, " %c %s%0*d", *sign,
-		    scale_of(value) > 0 ? "0." : "", scale_of(value), 1);
+		/* Without a point, MySQL would reckon in BIGINT. */
+		buf_printf(&bound->sql, " %c %s%0*d%s", *sign,
+		    scale > 0 ? "0." : "", scale, 1, scale > 0 ? "" : ".0");
 	}
 	add_as_printed(bound, key, "=", value);
 }
