@@ -21,6 +21,11 @@ def day(ago):
     return str(TODAY - timedelta(ago))
 
 
+def noon(ago):
+    """In UTC."""
+    return str(datetime.fromisoformat(day(ago)) + timedelta(hours=12 - HOURS))
+
+
 def steady(value, first=150, last=0):
     return dict.fromkeys(range(first, last - 1, -1), value)
 
@@ -48,6 +53,7 @@ SITES = {
     "dead": steady(100, 150, 12),
     "stale": steady(100, 150, 5) | {5: 30},
     "gap": {ago: 100 for ago in range(151) if ago not in (22, 23)},
+    "outage": steady(100, 150, 25) | {24: 40, 21: 60} | steady(100, 20),
     "big": {2: "9007199254740993.01", 1: "0.02"},
 }
 
@@ -110,13 +116,17 @@ def feeds():
     for site, values in SITES.items():
         first, last, fetched = day(max(values)), day(min(values)), NOW
         if site == "noon":
-            first = str(datetime.fromisoformat(first)
-                        + timedelta(hours=12 - HOURS))
+            first = noon(45)
         elif site == "stale":
             fetched -= timedelta(days=5)
         elif site == "gap":
             yield site, fetched - timedelta(days=24), first, day(24)
             first = day(21)
+        elif site == "outage":
+            yield site, fetched, first, noon(30)
+            yield site, fetched, noon(30), noon(24)
+            yield site, fetched, noon(21), noon(11)
+            first = noon(10)
         yield site, fetched.replace(microsecond=0), first, last
 
 
@@ -130,7 +140,7 @@ def daemon(module_db, module_mcpd):
 
     daily = "site TEXT, day DATE, value DECIMAL(30,2)"
     fill("feeds", "site TEXT, fetched_at DATETIME, first_day TEXT, "
-         "last_day DATE", feeds())
+         "last_day TEXT", feeds())
     fill("counts", daily, ((site, day(ago), value) for site in SITES
                            for ago, value in SITES[site].items()))
     fill("paged", daily + ", page TEXT",
@@ -234,7 +244,10 @@ def test_lag_and_a_stale_fetch_move_the_last_complete_day(daemon):
 @pytest.mark.parametrize("site, until, values", [
     ("quiet", 1, [0, 2, 0, 1]), ("dead", 10, [100, 100, None, None]),
     ("new", 28, [None, None, 5, 5]), ("gap", 21, [100, None, None, 100]),
-    ("noon", 43, [None, None, 100, 100]),
+    ("noon", 43, [None, None, 100, 100]), ("outage", 29, [100] * 4),
+    ("outage", 23, [100, 100, None, None]),
+    ("outage", 19, [None, None, 100, 100]),
+    ("outage", 9, [100, None, None, 100]),
 ])
 def test_history_tells_zero_from_no_data(daemon, site, until, values):
     history = daemon.call("history", series="visits", site=site, days=4,

@@ -27,8 +27,6 @@ struct delivery {
 	int64_t fetched_at; /* UTC */
 	bool has_days;
 	struct stretch days;
-	bool ragged_start;
-	bool ragged_end;
 };
 
 struct reading {
@@ -88,9 +86,9 @@ take_row(void *arg, const struct span *cells)
 	    !parse_moment(reading, cells[FETCHED_AT], &row.fetched_at))
 		return "fetched_at is not a date and time";
 	if (!parse_bound(reading, cells[FIRST_DAY], &row.days.first,
-		&row.ragged_start) ||
+		&row.days.ragged_start) ||
 	    !parse_bound(reading, cells[LAST_DAY], &row.days.last,
-		&row.ragged_end))
+		&row.days.ragged_end))
 		return "first_day or last_day is not a date";
 	if (row.days.first > row.days.last)
 		return "first_day is after last_day";
@@ -115,7 +113,7 @@ compare_deliveries(const void *a, const void *b)
 		return order;
 	if (left->days.first != right->days.first)
 		return left->days.first < right->days.first ? -1 : 1;
-	return left->ragged_start - right->ragged_start;
+	return left->days.ragged_start - right->days.ragged_start;
 }
 
 static int32_t
@@ -137,13 +135,15 @@ merge(struct feed_key *key, const struct delivery *row)
 	}
 	if (!row->has_days || (!first && row->days.last <= last_day(key)))
 		return;
-	if (first)
-		key->ragged_start = row->ragged_start;
-	key->ragged_end = row->ragged_end;
-	if (first || row->days.first > last_day(key) + 1)
+
+	/* The hours before a ragged start are a gap too. */
+	if (first ||
+	    row->days.first > last_day(key) + !row->days.ragged_start) {
 		key->stretches[key->count++] = row->days;
-	else
-		key->stretches[key->count - 1].last = row->days.last;
+		return;
+	}
+	key->stretches[key->count - 1].last = row->days.last;
+	key->stretches[key->count - 1].ragged_end = row->days.ragged_end;
 }
 
 static void
@@ -230,17 +230,21 @@ compare_day(const void *day, const void *member)
 bool
 feed_key_covers(const struct feed_key *key, int32_t day)
 {
-	if (key->count == 0 ||
-	    (key->ragged_start && day == key->stretches[0].first))
+	const struct stretch *stretch;
+
+	if (key->count == 0)
 		return false;
 
 	/* Until a source counts as silent, a day without rows is zero. */
 	if (day > last_day(key))
 		return key->fetched && !key->silent;
-	if (day == last_day(key) && key->silent && key->ragged_end)
+	stretch = bsearch(&day, key->stretches, key->count, sizeof(*stretch),
+	    compare_day);
+	if (stretch == NULL || (day == stretch->first && stretch->ragged_start))
 		return false;
-	return bsearch(&day, key->stretches, key->count,
-		   sizeof(*key->stretches), compare_day) != NULL;
+	if (day == stretch->last && stretch->ragged_end)
+		return day == last_day(key) && !key->silent;
+	return true;
 }
 
 const char *

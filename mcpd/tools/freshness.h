@@ -13,14 +13,14 @@
 struct stretch {
 	int32_t first;
 	int32_t last;
+	bool ragged_start; /* the first day was joined part-way */
+	bool ragged_end;
 };
 
 struct feed_key {
 	const char *name;	   /* "" for a source without a key */
 	struct stretch *stretches; /* in order, with gaps between them */
 	size_t count;
-	bool ragged_start; /* the first day was joined part-way */
-	bool ragged_end;
 
 	bool fetched;
 	int64_t fetched_at; /* on the zone's clock */
