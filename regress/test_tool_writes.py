@@ -22,6 +22,8 @@ TOOLS = "".join([
          "ON DUPLICATE KEY UPDATE tag = 'y'\""),
     tool("marked", "write destructive", "param title string", ADD),
     tool("purge", "write", 'sql "DELETE FROM notes"'),
+    tool("returning", "write", "sql \"INSERT INTO notes (title) "
+         "VALUES ('returned') RETURNING id\""),
     tool("user", 'sql one "SELECT CURRENT_USER() AS name"'),
 ])
 
@@ -99,6 +101,12 @@ def test_refusals_by_mysql(mio):
     assert mio.fails("add", title="once").type == "validation-failed"
     failure = mio.fails("purge")
     assert failure.type == "server-error" and "DELETE" not in failure.message
+
+
+def test_a_write_that_returns_rows_is_not_reported_as_none(mio, shop, daemon):
+    assert mio.fails("returning").type == "server-error"
+    assert titled(shop, "returned") == ()
+    assert "RETURNING" in daemon.log()
 
 
 def test_a_lost_connection_is_never_retried(shop, mcpd):

@@ -31,6 +31,14 @@ bool
 answer_check_columns(const struct section *section,
     const struct column *columns, size_t count, struct buf *why)
 {
+	/* The server then tells neither how many rows changed nor the new id.
+	 */
+	if (section->statement->effect != EFFECT_READS && count > 0) {
+		buf_adds(why,
+		    "a write cannot have RETURNING; read its rows in a later "
+		    "section");
+		return false;
+	}
 	for (size_t i = 0; i < count; i++) {
 		const char *name = columns[i].name;
 		bool taken = is_child_name(section, name) ||

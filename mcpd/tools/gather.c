@@ -260,6 +260,9 @@ fetch_once(struct gather *g, struct answer *answer)
 		return -1;
 	if (st->effect == EFFECT_READS)
 		status = keep_rows(g, answer, rows, conn);
+	else if (!answer_check_columns(answer->section, rows->columns,
+		     rows->count, &g->why))
+		status = fault(g, answer->section);
 	else
 		keep_changes(g, answer, rows);
 	rows_close(rows);

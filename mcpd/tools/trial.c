@@ -47,10 +47,11 @@ check_columns(struct page *page, const struct rows *rows, struct buf *why)
 {
 	const struct section *section = page->section;
 
-	if (section == NULL || section->statement->effect != EFFECT_READS)
+	if (section == NULL)
 		return true;
 	return answer_check_columns(section, rows->columns, rows->count, why) &&
-	    check_borrowed(section, rows, why) &&
+	    (section->statement->effect != EFFECT_READS ||
+		check_borrowed(section, rows, why)) &&
 	    (section->paging == NULL ||
 		page_find_keys(page, rows->columns, rows->count, why));
 }
