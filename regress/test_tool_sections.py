@@ -49,6 +49,11 @@ TOOLS = [
     tool("clash", 'sql p "SELECT 1 AS kid"', 'sql kid for each p "SELECT 2"'),
     tool("lender", 'sql p "SELECT 1 AS have"',
          'sql q for each p "SELECT :p.lack"'),
+    tool("rough", 'sql p "SELECT f FROM reals"',
+         'sql q for each p "SELECT x FROM reals WHERE f = :p.f"'),
+    tool("reals", 'sql p "SELECT f, x, y FROM reals ORDER BY x"',
+         'sql q one for each p "SELECT :p.f * 2 AS twice '
+         'FROM reals WHERE x = :p.x"'),
     tool("several", 'sql one "SELECT parent FROM people"'),
 ]
 
@@ -56,6 +61,9 @@ TOOLS = [
 @pytest.fixture(scope="module")
 def daemon(module_db, module_mcpd):
     module_db.sql("""
+        CREATE TABLE reals (f FLOAT, x DOUBLE, y DOUBLE);
+        INSERT INTO reals VALUES (0.1, 0.1e0 + 0.2e0, -1), (0.5, 10, 9),
+            (2, 1e300, 2);
         CREATE TABLE people (id INT PRIMARY KEY, name TEXT, parent INT);
         INSERT INTO people VALUES (1, 'Ann', NULL), (2, 'Bo', 1), (3, 'Cy', 1),
             (4, 'Di', 2);
@@ -202,12 +210,18 @@ def test_one_section_is_one_round_trip(daemon, module_db, name):
     wait_for(second_call_is_bare, seconds=5)
 
 
+def test_borrowed_floats_and_doubles(daemon):
+    rows = json.loads(daemon.text("reals"))["p"]["rows"]
+    assert [row[3]["twice"] for row in rows] == [0.2, 1, 4]
+
+
 @pytest.mark.parametrize("name, sql, cause, at_start", [
     ("typo", "SELECT secret_column", "Unknown column 'secret_column'", True),
     ("denied", "SELECT user FROM", "SELECT command denied", True),
     ("twice", "1 AS same", "the name same", True),
     ("clash", "1 AS kid", "the name kid", True),
     ("lender", "1 AS have", "line", True),
+    ("rough", "SELECT f FROM", "line", True),
     ("several", "SELECT parent", 'a "one" section gave several rows', False),
 ])
 def test_the_operators_faults(daemon, name, sql, cause, at_start):

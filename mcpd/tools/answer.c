@@ -27,6 +27,44 @@ is_child_name(const struct section *parent, const char *name)
 	return false;
 }
 
+static bool
+check_loan(const struct statement *st, const struct part *part,
+    const struct column *columns, size_t count, struct buf *why)
+{
+	size_t i = answer_find_column(part, columns, count);
+	const char *fix;
+
+	if (i == count)
+		fix = "select exactly one column of that name";
+	else if (part->equated && strcmp(columns[i].type, "float") == 0)
+		fix = "a FLOAT does not equal what it prints, so select it "
+		      "cast to DOUBLE";
+	else
+		return true;
+	buf_printf(why, "line %d uses :%s; %s", st->where.line, part->name,
+	    fix);
+	return false;
+}
+
+/* Whether it can give every value that other sections take from it. */
+static bool
+check_borrowed(const struct section *lender, const struct column *columns,
+    size_t count, struct buf *why)
+{
+	const struct section *section;
+
+	TAILQ_FOREACH(section, &lender->statement->tool->declared->sections,
+	    entry) {
+		const struct statement *st = section->statement;
+
+		for (size_t i = 0; section->borrowed > 0 && i < st->count; i++)
+			if (st->parts[i].section == lender &&
+			    !check_loan(st, &st->parts[i], columns, count, why))
+				return false;
+	}
+	return true;
+}
+
 bool
 answer_check_columns(const struct section *section,
     const struct column *columns, size_t count, struct buf *why)
@@ -54,7 +92,8 @@ answer_check_columns(const struct section *section,
 			return false;
 		}
 	}
-	return true;
+	return section->statement->effect != EFFECT_READS ||
+	    check_borrowed(section, columns, count, why);
 }
 
 size_t

@@ -47,7 +47,7 @@ struct answer *answer_gather(struct call *);
 /* Its warnings, made if there are none yet. */
 struct warnings *answer_warnings(struct call *, struct answer *);
 
-/* Whether a section's columns can be written; if not, adds the fix to why. */
+/* Whether a section's columns can be written and lent; else adds to why. */
 bool answer_check_columns(const struct section *, const struct column *,
     size_t count, struct buf *why) MUST_CHECK;
 

@@ -44,7 +44,7 @@ borrow_value(struct gather *g, const struct part *part, struct value *value)
 
 	/* A write that made no new id has no such column, and gives NULL. */
 	if (i == from->count)
-		return part->section->statement->effect != EFFECT_READS;
+		return true;
 	if (row->shortened[i] ||
 	    !rebind_cell(from->columns[i].kind, row->cells[i], value))
 		return false;
@@ -75,8 +75,7 @@ borrow_values(struct gather *g, const struct section *section,
 		binding->name = part->name;
 		if (!borrow_value(g, part, &binding++->value))
 			return run_fault(g->call, st,
-			    ":%s must be exactly one column of that section, "
-			    "and shorter than a reply",
+			    ":%s must be valid, and shorter than a reply",
 			    part->name);
 	}
 	return 0;

@@ -16,32 +16,6 @@ section_of(const struct statement *st)
 	return NULL;
 }
 
-/* Whether it has every column that other sections take from it. */
-static bool
-check_borrowed(const struct section *lender, const struct rows *rows,
-    struct buf *why)
-{
-	const struct section *section;
-
-	TAILQ_FOREACH(section, &lender->statement->tool->declared->sections,
-	    entry) {
-		const struct statement *st = section->statement;
-
-		for (size_t i = 0; i < st->count; i++) {
-			if (st->parts[i].section != lender ||
-			    answer_find_column(&st->parts[i], rows->columns,
-				rows->count) < rows->count)
-				continue;
-			buf_printf(why,
-			    "line %d uses :%s; select exactly one column of "
-			    "that name",
-			    st->where.line, st->parts[i].name);
-			return false;
-		}
-	}
-	return true;
-}
-
 static bool
 check_columns(struct page *page, const struct rows *rows, struct buf *why)
 {
@@ -50,8 +24,6 @@ check_columns(struct page *page, const struct rows *rows, struct buf *why)
 	if (section == NULL)
 		return true;
 	return answer_check_columns(section, rows->columns, rows->count, why) &&
-	    (section->statement->effect != EFFECT_READS ||
-		check_borrowed(section, rows, why)) &&
 	    (section->paging == NULL ||
 		page_find_keys(page, rows->columns, rows->count, why));
 }
