@@ -38,6 +38,13 @@ TOOLS = [
          "sql top \"SELECT n, REPEAT('t', :size) t FROM numbers\"",
          "sql a for each top \"SELECT REPEAT('a', 90) FROM numbers\"",
          "sql b for each top \"SELECT REPEAT('b', 90) FROM numbers\""),
+    tool("lumpy", "param size integer", *(
+        f"sql {name} \"SELECT n, REPEAT('a', IF(n = 1, :size, 1)) FROM numbers "
+        'WHERE n < 60"' for name in "abcd"),
+         "sql e one \"SELECT REPEAT('e', 5900) AS e\""),
+    tool("escaped", "param size integer", 'sql one "SELECT ' + ", ".join(
+        f"CONCAT(REPEAT('a', :size), REPEAT('\\0', 6000 - :size)) AS {name}"
+        for name in "abc") + ", REPEAT('d', 6000) AS d\""),
     tool("warned", "sql a \"SELECT CAST('1x' AS SIGNED)\"",
          'sql b "SELECT 1"', "sql c one \"SELECT CAST('2x' AS SIGNED) n\""),
     tool("warned_alone", "sql \"SELECT CAST('3x' AS SIGNED)\""),
@@ -208,6 +215,13 @@ def test_one_section_is_one_round_trip(daemon, module_db, name):
         return [b - a for a, b in zip(before, counts())] == [1] + [0] * 6
 
     wait_for(second_call_is_bare, seconds=5)
+
+
+@pytest.mark.parametrize("name", ["lumpy", "escaped"])
+def test_what_is_cut_takes_no_more_than_its_share(daemon, name):
+    """Either can come out longer in less room, where it is cut another way."""
+    for size in range(500, REPLY, 250):
+        assert len(daemon.text(name, size=size).encode()) <= REPLY
 
 
 def test_borrowed_floats_and_doubles(daemon):

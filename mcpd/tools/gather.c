@@ -291,7 +291,10 @@ fetch(struct gather *g, struct answer *answer)
 	return status;
 }
 
-/* Writes a child once, to learn its size and to be copied from then on. */
+/*
+ * Writes a child once, to learn its size and to be copied wherever it fits:
+ * written anew in less room, it could be cut another way and come out longer.
+ */
 static size_t
 measure(struct call *call, struct answer *child)
 {
@@ -321,8 +324,7 @@ gather_children(struct gather *g, const struct answer *answer,
 			g->statements++;
 		if (gather_section(g, section, child) == -1)
 			return -1;
-		if (section->parent != NULL)
-			*size += measure(g->call, child);
+		*size += measure(g->call, child);
 		child++;
 	}
 	return 0;

@@ -46,7 +46,7 @@ write_member(struct members *m, struct buf *out, size_t i)
 		return;
 	}
 	child = &m->row->children[i - answer->count];
-	if (child->json.p != NULL && child->json.len <= m->level)
+	if (child->json.len <= m->level)
 		jw_raw(out, NULL, child->json);
 	else
 		answer_write(m->call, out, child, m->level);
@@ -71,8 +71,11 @@ share(struct members *m, size_t room)
 
 	for (size_t i = 0; i < m->count; i++) {
 		buf_truncate(&json, 0);
+		m->cut = false;
 		write_member(m, &json, i);
-		sizes[i] = json.len;
+
+		/* A cut cell may come nearer to a lower level than to this. */
+		sizes[i] = m->cut ? m->level : json.len;
 	}
 	buf_free(&json);
 	while (low < high) {
