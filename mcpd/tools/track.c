@@ -1,4 +1,5 @@
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,6 +9,7 @@
 #include "tools/track.h"
 
 #define MEAN_DIGITS 6
+#define PLAIN_DIGITS 15 /* on either side of the point, without an exponent */
 #define NAMES_BYTES 600 /* of a list of names in a message */
 
 enum {
@@ -379,9 +381,15 @@ tally_value(const struct series *series, const struct tally *tally)
 void
 write_rounded(struct buf *out, const char *key, double value, int digits)
 {
-	if (isnormal(value))
-		digits -= 1 + (int)floor(log10(fabs(value)));
-	jw_fixed(out, key, value, MINIMUM(MAXIMUM(digits, 0), 20));
+	int power = isnormal(value) ? (int)floor(log10(fabs(value))) : 0;
+	char text[32];
+
+	if (abs(power) < PLAIN_DIGITS) {
+		jw_fixed(out, key, value, MAXIMUM(digits - 1 - power, 0));
+		return;
+	}
+	snprintf(text, sizeof(text), "%.*g", digits, value);
+	jw_raw(out, key, span_of(text));
 }
 
 void
