@@ -1,3 +1,5 @@
+#include <strings.h>
+
 #include "lib/date.h"
 #include "lib/jsonw.h"
 #include "lib/utf8.h"
@@ -38,6 +40,16 @@ journal_of(const struct call *call)
 	return journal;
 }
 
+/* As most collations would have it.  An entry is shown with its own key. */
+static bool
+is_same_key(struct span a, struct span b)
+{
+	a = span_trim(a);
+	b = span_trim(b);
+	return a.len == b.len &&
+	    (a.len == 0 || strncasecmp(a.p, b.p, a.len) == 0);
+}
+
 /* Where a row is to be kept, or NULL. */
 static struct journal_entry *
 place_for(struct search *search, const struct span *cells, int32_t day)
@@ -49,7 +61,7 @@ place_for(struct search *search, const struct span *cells, int32_t day)
 	if (day < search->from || day > search->to)
 		return NULL;
 	if (search->key != NULL && search->key->kind != VALUE_NULL &&
-	    cells[KEY].p != NULL && !span_equal(cells[KEY], search->key->text))
+	    cells[KEY].p != NULL && !is_same_key(cells[KEY], search->key->text))
 		return NULL;
 	today = &search->days[day - search->from];
 	if (today->count++ >= JOURNAL_DAY_ENTRIES)
