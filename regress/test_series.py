@@ -143,20 +143,22 @@ def daemon(module_db, module_mcpd):
          "last_day TEXT", feeds())
     fill("counts", daily, ((site, day(ago), value) for site in SITES
                            for ago, value in SITES[site].items()))
-    fill("paged", daily + ", page TEXT",
+    fill("paged", daily + ", page TEXT CHARACTER SET latin1",
          [("flat", day(ago), value * (1 + gain * (ago < 40)), page)
           for ago, value in steady(100).items()
           for page, gain in (("/a", 1), ("/b", 0.25), ("/c", -0.5))]
          + [("noisy", day(ago), values[ago], page)
             for page, values in enumerate(NOISE) for ago in range(11, 70)])
-    fill("ranks", daily + ", weight INT",
+    fill("ranks", "site TEXT, day DATE, value DOUBLE, weight INT",
          [("flat", day(3), 10, 1), ("flat", day(3), 2, 3),
-          ("flat", day(1), 1, 96),
+          ("flat", day(1), 1, 96), ("big", day(2), 1e-22 / 3, 1),
+          ("big", day(1), 1e70 / 3, 1),
           *(("rise", day(ago), 3 if ago < 40 else 8, 10 + ago % 3)
             for ago in range(100))])
     fill("notes", "id INT, day DATE, title TEXT, site TEXT", [
         (1, day(40), "New title", "rise"), (2, day(2), "New host", None),
         (3, day(2), "Elsewhere", "fall"), (4, day(35), "Also", "rise"),
+        (5, day(45), "Typed", "Fall "),
         *((100 + n, day(n // 5), "長" * 300, "noisy") for n in range(2000))])
     return module_mcpd(module_db.conf(CONF), module_db.files)
 
@@ -280,6 +282,22 @@ def test_a_mean_is_never_an_average_of_averages(daemon):
     assert (compared["verdict"], compared["change"]) == ("down", -5)
     assert compared["before"]["sample"] == sum(10 + n % 3
                                                for n in range(41, 69))
+
+
+def test_a_mean_of_any_size_has_six_digits(daemon):
+    history = daemon.call("history", series="position", site="big", days=2)
+    assert [row[1] for row in history["rows"]] == [Decimal("3.33333e-23"),
+                                                   Decimal("3.33333e69")]
+
+
+def test_an_entry_whose_key_has_another_case_is_listed(daemon):
+    compared = compare(daemon, "fall", 40)
+    assert compared["changes_in_windows"] == {day(45): ["#5 [Fall ] Typed"]}
+
+
+def test_a_key_that_its_column_cannot_hold(daemon):
+    failure = daemon.fails("history", series="views", site="flat", page="🌸")
+    assert failure.type == "validation-failed" and '"page"' in failure.message
 
 
 def test_windows_are_equal_and_leave_out_the_day(daemon):

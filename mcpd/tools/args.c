@@ -259,6 +259,16 @@ is_conversion_error(const struct sql_error *error)
 	return false;
 }
 
+/* A series' SQL is no tool's own, and takes its keys by their names. */
+static const struct param *
+param_behind(const struct call *call, const struct part *part)
+{
+	if (part->param != NULL || part->kind != PART_VALUE ||
+	    call->tool == NULL)
+		return part->param;
+	return tool_param(call->tool, part->name);
+}
+
 const struct param *
 args_suspect(const struct call *call, const struct statement *st,
     const struct sql_error *error)
@@ -269,7 +279,7 @@ args_suspect(const struct call *call, const struct statement *st,
 	if (!is_conversion_error(error))
 		return NULL;
 	for (size_t i = 0; i < st->count; i++) {
-		const struct param *param = st->parts[i].param;
+		const struct param *param = param_behind(call, &st->parts[i]);
 		uint32_t c;
 
 		if (param != NULL &&
