@@ -46,6 +46,10 @@ RANGES = {
     "(:a IS NULL OR k > :a) AND k <= :b": lambda k, a, b: a < k <= b,
     "k BETWEEN :a AND :b": lambda k, a, b: a <= k <= b,
     "k NOT BETWEEN :a AND :b": lambda k, a, b: not a <= k <= b,
+    "k > :a EXCEPT SELECT 9": lambda k, a, b: k > a,
+    "(SELECT k > :a AS later)": lambda k, a, b: k > a,
+    "CASE WHEN n < 0 THEN 0 ELSE k < :a END": lambda k, a, b: k < a,
+    "COALESCE(NULL, k < :a)": lambda k, a, b: k < a,
     "n - 3 < :a - :b": lambda k, a, b: k - BIG - 3 < a - b,
 }
 

@@ -59,9 +59,12 @@ take_operand(struct scan *s, struct span *text)
 static bool
 at_end(const struct scan *s)
 {
-	static const char *const ends[] = { "AND", "OR", "XOR", "THEN", "WHERE",
-		"GROUP", "HAVING", "WINDOW", "ORDER", "LIMIT", "UNION", "JOIN",
-		"LEFT", "RIGHT", "INNER", "CROSS", "FOR", NULL };
+	static const char *const ends[] = { "AND", "OR", "XOR", "THEN", "WHEN",
+		"ELSE", "END", "AS", "ASC", "DESC", "FROM", "WHERE", "GROUP",
+		"HAVING", "WINDOW", "ORDER", "LIMIT", "FETCH", "UNION",
+		"EXCEPT", "INTERSECT", "JOIN", "LEFT", "RIGHT", "INNER",
+		"CROSS", "NATURAL", "STRAIGHT_JOIN", "ON", "SET", "FOR", "LOCK",
+		NULL };
 	struct sql_token next = sql_peek(&s->lexer);
 
 	return next.kind == SQL_END || sql_is_symbol(next, ')') ||
@@ -112,8 +115,9 @@ rewrite(struct scan *s, struct buf *out)
 const char *
 range_rewrite(struct arena *arena, const struct tool *tool, const char *sql)
 {
-	static const char *const starts[] = { "WHERE", "ON", "HAVING", "WHEN",
-		"AND", "OR", "XOR", "NOT", NULL };
+	static const char *const starts[] = { "SELECT", "DISTINCT", "WHERE",
+		"ON", "HAVING", "BY", "WHEN", "THEN", "ELSE", "AND", "OR",
+		"XOR", "NOT", NULL };
 	struct sql_lexer lexer = sql_lexer(span_of(sql));
 	struct buf out = { 0 };
 	struct sql_token token;
@@ -122,7 +126,8 @@ range_rewrite(struct arena *arena, const struct tool *tool, const char *sql)
 	    token.kind != SQL_BROKEN) {
 		struct scan scan = { tool, lexer };
 
-		if (!sql_is_symbol(token, '(') && !sql_is_one_of(token, starts))
+		if (!sql_is_symbol(token, '(') && !sql_is_symbol(token, ',') &&
+		    !sql_is_one_of(token, starts))
 			continue;
 		buf_add_span(&out, span_between(sql, lexer.rest.p));
 		if (rewrite(&scan, &out))
