@@ -285,6 +285,18 @@ def test_no_default_answer_passes_16_kb_or_needs_cutting_to_that(board):
                           sql="SELECT * FROM changes").encode()) <= 16000
 
 
+def test_a_site_without_a_search_feed_has_no_clicks_rather_than_0(board, server):
+    server.sql("""INSERT INTO sites VALUES ('new', 'New', 'new.example');
+        INSERT INTO pages (site, path, http_status, words, index_state)
+        VALUES ('new', '/', 200, 300, 'indexed')""", None, "board")
+    try:
+        page = board.call("page_report", site="new", page="/")["page"]
+        assert (page["clicks_28d"], page["impressions_28d"]) == (None, None)
+    finally:
+        server.sql("DELETE FROM pages WHERE site = 'new';"
+                   "DELETE FROM sites WHERE site = 'new'", None, "board")
+
+
 def test_add_note(board, loaded, server):
     before = datetime.now(generate.TOKYO).date()
     added = board.call("add_note", title="It's <live>", site="yoga")

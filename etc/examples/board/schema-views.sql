@@ -37,9 +37,9 @@ GROUP BY s.site, s.path, s.term;
 
 CREATE VIEW page_stats AS
 SELECT p.site, p.path, p.title, p.index_state,
-  COALESCE(t.clicks, 0) AS clicks_28d,
+  IF(w.site IS NULL, NULL, COALESCE(t.clicks, 0)) AS clicks_28d,
   IF(w.has_prior, COALESCE(t.prior, 0), NULL) AS clicks_prior_28d,
-  COALESCE(t.impressions, 0) AS impressions_28d,
+  IF(w.site IS NULL, NULL, COALESCE(t.impressions, 0)) AS impressions_28d,
   ROUND(t.position_sum / NULLIF(t.impressions, 0), 1) AS mean_position_28d,
   CONCAT_WS(',',
     IF(p.http_status >= 400, 'broken', NULL),
