@@ -338,7 +338,9 @@ page_close(const struct page *page, struct call *call, struct conn *conn)
 		    check_clock(page, call, conn, k) == -1)
 			return -1;
 	if (page->misplaced)
-		return run_fault(call, page->section->statement, TIE);
+		return run_fault(call, page->section->statement,
+		    TIE ", and on MariaDB sort by no text in a _cs or _as_ci "
+			"collation");
 	return 0;
 }
 
