@@ -285,7 +285,7 @@ def test_no_default_answer_passes_16_kb_or_needs_cutting_to_that(board):
                           sql="SELECT * FROM changes").encode()) <= 16000
 
 
-def test_a_site_without_a_search_feed_has_no_clicks_rather_than_0(board, server):
+def test_a_site_without_a_search_feed_has_null_clicks(board, server):
     server.sql("""INSERT INTO sites VALUES ('new', 'New', 'new.example');
         INSERT INTO pages (site, path, http_status, words, index_state)
         VALUES ('new', '/', 200, 300, 'indexed')""", None, "board")

@@ -4,6 +4,8 @@
  * "c < :id" becomes "(c <= :id AND CAST(c AS DECIMAL) < :id)": the first half
  * loses no row and can use an index, and the second is exact.
  */
+#include <string.h>
+
 #include "conf/range.h"
 #include "sql/lex.h"
 
@@ -118,7 +120,7 @@ range_rewrite(struct arena *arena, const struct tool *tool, const char *sql)
 	static const char *const starts[] = { "SELECT", "DISTINCT", "WHERE",
 		"ON", "HAVING", "BY", "WHEN", "THEN", "ELSE", "AND", "OR",
 		"XOR", "NOT", NULL };
-	struct sql_lexer lexer = sql_lexer(span_of(sql));
+	struct sql_lexer lexer = sql_lexer((struct span){ sql, strlen(sql) });
 	struct buf out = { 0 };
 	struct sql_token token;
 

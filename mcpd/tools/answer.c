@@ -69,8 +69,7 @@ bool
 answer_check_columns(const struct section *section,
     const struct column *columns, size_t count, struct buf *why)
 {
-	/* The server then tells neither how many rows changed nor the new id.
-	 */
+	/* The server then tells neither the rows changed nor the new id. */
 	if (section->statement->effect != EFFECT_READS && count > 0) {
 		buf_adds(why,
 		    "a write cannot have RETURNING; read its rows in a later "

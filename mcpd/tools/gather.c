@@ -238,8 +238,7 @@ keep_rows(struct gather *g, struct answer *answer, struct rows *rows,
 		link = &(*link)->next;
 	}
 
-	/* To give up on a result would cost the connection, and what follows.
-	 */
+	/* To give up on a result would cost a connection that is needed. */
 	while (more == 1 &&
 	    (g->call->tool->declared->section_count > 1 ||
 		(answer->page != NULL && answer->page->doubtful != 0)))
