@@ -59,8 +59,8 @@ TOOLS = [
     tool("rough", 'sql p "SELECT f FROM reals"',
          'sql q for each p "SELECT x FROM reals WHERE f = :p.f"'),
     tool("reals", 'sql p "SELECT f, x, y FROM reals ORDER BY x"',
-         'sql q one for each p "SELECT :p.f * 2 AS twice '
-         'FROM reals WHERE x = :p.x"'),
+         'sql q one for each p "SELECT :p.f * 2 AS twice, '
+         ':p.x > :p.y AS more FROM reals WHERE x = :p.x"'),
     tool("several", 'sql one "SELECT parent FROM people"'),
 ]
 
@@ -226,7 +226,8 @@ def test_what_is_cut_takes_no_more_than_its_share(daemon, name):
 
 def test_borrowed_floats_and_doubles(daemon):
     rows = json.loads(daemon.text("reals"))["p"]["rows"]
-    assert [row[3]["twice"] for row in rows] == [0.2, 1, 4]
+    assert [row[3] for row in rows] == [
+        {"twice": twice, "more": 1} for twice in (0.2, 1, 4)]
 
 
 @pytest.mark.parametrize("name, sql, cause, at_start", [

@@ -196,6 +196,9 @@ bind_value(const struct value *value)
 		return (MYSQL_BIND){ .buffer_type = MYSQL_TYPE_LONGLONG,
 			.buffer = unconst(&value->u),
 			.is_unsigned = true };
+	case VALUE_DOUBLE:
+		return (MYSQL_BIND){ .buffer_type = MYSQL_TYPE_DOUBLE,
+			.buffer = unconst(&value->d) };
 	case VALUE_DECIMAL:
 		return bind_text(MYSQL_TYPE_NEWDECIMAL, value->text);
 	case VALUE_TEXT:

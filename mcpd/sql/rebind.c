@@ -1,3 +1,5 @@
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "lib/utf8.h"
@@ -25,6 +27,20 @@ is_decimal(struct span cell)
 	    (cell.len == 0 || is_made_of(cell, DIGITS));
 }
 
+static bool
+read_double(struct span cell, double *number)
+{
+	struct buf text = { 0 };
+	char *end;
+	bool good;
+
+	buf_add_span(&text, cell);
+	*number = strtod(buf_str(&text), &end);
+	good = *end == '\0' && isfinite(*number);
+	buf_free(&text);
+	return good;
+}
+
 bool
 rebind_cell(enum cell_kind kind, struct span cell, struct value *value)
 {
@@ -49,7 +65,9 @@ rebind_cell(enum cell_kind kind, struct span cell, struct value *value)
 		value->kind = VALUE_DECIMAL;
 		return is_decimal(cell);
 	case CELL_FLOAT:
-		return is_made_of(cell, DIGITS "-.e+");
+		value->kind = VALUE_DOUBLE;
+		return is_made_of(cell, DIGITS "-.e+") &&
+		    read_double(cell, &value->d);
 	case CELL_TIME:
 		return is_made_of(cell, DIGITS "-.: ");
 	case CELL_TEXT:

@@ -9,7 +9,8 @@ enum value_kind {
 	VALUE_INT, /* booleans too */
 	VALUE_UINT,
 	VALUE_DECIMAL, /* digits in text, bound so that none is lost */
-	VALUE_TEXT,    /* UTF-8; dates too */
+	VALUE_DOUBLE,
+	VALUE_TEXT, /* UTF-8; dates too */
 	VALUE_BINARY,
 	VALUE_LIST /* never bound itself */
 };
@@ -18,6 +19,7 @@ struct value {
 	enum value_kind kind;
 	int64_t i;
 	uint64_t u;
+	double d;
 	struct span text;
 	const struct value *items;
 	size_t count;
