@@ -123,6 +123,20 @@ def test_rejected_account_leaves_the_old_generation(db, mcpd, change, words):
     assert daemon.rows("SELECT 1") == [[1]]
 
 
+@pytest.mark.parametrize("way", ["socket", "port"])
+def test_an_unknown_user_leaves_the_old_generation(db, mcpd, way):
+    """MySQL refuses each by a plugin that it picks at random."""
+    conf = db.conf()
+    daemon = mcpd(conf, db.files)
+    if way == "port":
+        conf = conf.replace(f'socket "{db.server.socket}"',
+                            f'host "127.0.0.1" port {db.server.port}')
+    for n in range(15):
+        daemon.write(conf.replace(db.reader, f"unknown{n}"))
+        assert "rejects the account" in daemon.ctl("reload").stderr
+    assert daemon.rows("SELECT 1") == [[1]]
+
+
 def test_first_call_after_the_connections_end(db, mcpd):
     daemon, writer = start_with_tools(mcpd, db, f'socket "{db.server.socket}"')
     for i in range(3):

@@ -74,6 +74,7 @@ static const struct known_error {
 	{ 1045, CAUSE_CREDENTIALS },
 	{ 1130, CAUSE_CREDENTIALS }, /* not from this address */
 	{ 1698, CAUSE_CREDENTIALS }, /* not without a password */
+	{ 1524, CAUSE_CREDENTIALS }, /* MySQL 8.4, for some unknown users */
 	{ 1820, CAUSE_CREDENTIALS }, /* these two: expired */
 	{ 1862, CAUSE_CREDENTIALS },
 	{ 3118, CAUSE_CREDENTIALS }, /* these two: locked */
