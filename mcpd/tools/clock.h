@@ -2,6 +2,7 @@
 #ifndef TOOLS_CLOCK_H
 #define TOOLS_CLOCK_H
 
+#include "lib/map.h"
 #include "tools/call.h"
 
 struct server_clock {
@@ -13,6 +14,13 @@ struct server_clock {
 
 int server_clock_read(struct call *, const struct database *,
     struct server_clock *) MUST_CHECK;
+
+/*
+ * Takes a time on the server's clock to UTC, by the offset that held then.  It
+ * may run SQL, and keeps what it learns in the map, which the caller clears.
+ */
+int server_to_utc(struct call *, const struct database *, struct map *,
+    int64_t *seconds) MUST_CHECK;
 
 int32_t day_of(int64_t seconds);
 

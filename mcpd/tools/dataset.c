@@ -4,8 +4,8 @@
 #include "lib/log.h"
 #include "tools/dataset.h"
 
-static int
-misconfigured(struct call *call, const struct dataset *set, const char *why)
+int
+dataset_fault(struct call *call, const struct dataset *set, const char *why)
 {
 	const struct statement *statement = set->statement;
 
@@ -46,7 +46,7 @@ read_rows(struct call *call, const struct dataset *set,
 	int status;
 
 	if (fault != NULL)
-		return misconfigured(call, set,
+		return dataset_fault(call, set,
 		    arena_printf(&call->arena,
 			"there is no column %s; name one so with AS", fault));
 	while ((status = rows_next(rows)) == 1) {
@@ -56,7 +56,7 @@ read_rows(struct call *call, const struct dataset *set,
 			if (reader->present[i])
 				cells[i] = rows->cells[places[i]];
 		if ((fault = reader->row(reader->arg, cells)) != NULL)
-			return misconfigured(call, set, fault);
+			return dataset_fault(call, set, fault);
 	}
 	return status == -1 ? call_sql_failed(call, conn, set->statement) : 0;
 }

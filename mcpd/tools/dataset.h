@@ -26,6 +26,9 @@ struct dataset_reader {
 int dataset_read(struct call *, const struct dataset *, const struct binding *,
     struct dataset_reader *, struct warnings *) MUST_CHECK;
 
+/* Logs what is wrong with its SQL, and fails the call. */
+int dataset_fault(struct call *, const struct dataset *, const char *why);
+
 /* A day as a value to bind, in the call's arena. */
 struct value day_value(struct call *, int32_t day);
 

@@ -20,52 +20,49 @@ enum {
 	LAST_DAY
 };
 
+/* A time on the source's clock, or the start of a date, which is on none. */
+struct stamp {
+	int64_t seconds;
+	bool is_time;
+};
+
 /* One row of a source's SQL. */
 struct delivery {
 	const char *key;
 	bool fetched;
-	int64_t fetched_at; /* UTC */
+	int64_t fetched_at; /* on the source's clock, and once placed, UTC */
 	bool has_days;
-	struct stretch days;
+	struct stamp first, last;
+	struct stretch days; /* once placed */
 };
 
 struct reading {
 	struct call *call;
 	const struct feed *feed;
 	struct dataset_reader reader;
-	struct server_clock server; /* stays at UTC for that clock */
+	struct map offsets; /* for server_to_utc() */
 	struct delivery *rows;
 	size_t count;
 	size_t room;
 };
 
 static bool
-parse_moment(const struct reading *reading, struct span text, int64_t *utc)
+parse_moment(struct span text, int64_t *seconds)
 {
 	int64_t us;
 
 	if (!datetime_parse(text, &us))
 		return false;
-	*utc = reading->feed->clock == FEED_CLOCK_LOCAL ?
-	    zone_to_utc(us / USEC_PER_SEC) :
-	    us / USEC_PER_SEC - reading->server.offset;
+	*seconds = us / USEC_PER_SEC;
 	return true;
 }
 
-/* A date is a whole day.  A time says that its day may be partial. */
 static bool
-parse_bound(const struct reading *reading, struct span text, int32_t *day,
-    bool *ragged)
+parse_bound(struct span text, int32_t day, struct stamp *stamp)
 {
-	int64_t utc;
-
-	if (text.p == NULL || date_parse(text, day))
-		return true;
-	if (!parse_moment(reading, text, &utc))
-		return false;
-	*day = day_of(zone_from_utc(utc));
-	*ragged = zone_from_utc(utc) % SECONDS_PER_DAY != 0;
-	return true;
+	stamp->is_time = text.p != NULL && !date_parse(text, &day);
+	stamp->seconds = (int64_t)day * SECONDS_PER_DAY;
+	return !stamp->is_time || parse_moment(text, &stamp->seconds);
 }
 
 static const char *
@@ -73,7 +70,7 @@ take_row(void *arg, const struct span *cells)
 {
 	struct reading *reading = arg;
 	const bool *present = reading->reader.present;
-	struct delivery row = { .days = { DATE_MIN, DATE_MAX } };
+	struct delivery row = { 0 };
 
 	if (reading->count == ROWS_MAX)
 		return "it gives over 200000 rows; group them";
@@ -82,16 +79,11 @@ take_row(void *arg, const struct span *cells)
 	row.key = arena_string(&reading->call->arena,
 	    cells[KEY].p != NULL ? cells[KEY] : SPAN(""));
 	row.fetched = cells[FETCHED_AT].p != NULL;
-	if (row.fetched &&
-	    !parse_moment(reading, cells[FETCHED_AT], &row.fetched_at))
+	if (row.fetched && !parse_moment(cells[FETCHED_AT], &row.fetched_at))
 		return "fetched_at is not a date and time";
-	if (!parse_bound(reading, cells[FIRST_DAY], &row.days.first,
-		&row.days.ragged_start) ||
-	    !parse_bound(reading, cells[LAST_DAY], &row.days.last,
-		&row.days.ragged_end))
+	if (!parse_bound(cells[FIRST_DAY], DATE_MIN, &row.first) ||
+	    !parse_bound(cells[LAST_DAY], DATE_MAX, &row.last))
 		return "first_day or last_day is not a date";
-	if (row.days.first > row.days.last)
-		return "first_day is after last_day";
 	row.has_days = (!present[FIRST_DAY] || cells[FIRST_DAY].p != NULL) &&
 	    (!present[LAST_DAY] || cells[LAST_DAY].p != NULL);
 	if (reading->count == reading->room) {
@@ -101,6 +93,50 @@ take_row(void *arg, const struct span *cells)
 	}
 	reading->rows[reading->count++] = row;
 	return NULL;
+}
+
+static int
+to_utc(struct reading *reading, int64_t *seconds)
+{
+	if (reading->feed->clock == FEED_CLOCK_SERVER)
+		return server_to_utc(reading->call, reading->feed->set.database,
+		    &reading->offsets, seconds);
+	if (reading->feed->clock == FEED_CLOCK_LOCAL)
+		*seconds = zone_to_utc(*seconds);
+	return 0;
+}
+
+/* A date is a whole day.  A time says that its day may be partial. */
+static int
+place_bound(struct reading *reading, struct stamp stamp, int32_t *day,
+    bool *ragged)
+{
+	if (stamp.is_time) {
+		if (to_utc(reading, &stamp.seconds) == -1)
+			return -1;
+		stamp.seconds = zone_from_utc(stamp.seconds);
+	}
+	*day = day_of(stamp.seconds);
+	*ragged = stamp.seconds % SECONDS_PER_DAY != 0;
+	return 0;
+}
+
+/* Only once the rows are read, since it may ask the server. */
+static int
+place(struct reading *reading, struct delivery *row)
+{
+	struct stretch *days = &row->days;
+
+	if ((row->fetched && to_utc(reading, &row->fetched_at) == -1) ||
+	    place_bound(reading, row->first, &days->first,
+		&days->ragged_start) == -1 ||
+	    place_bound(reading, row->last, &days->last, &days->ragged_end) ==
+		-1)
+		return -1;
+	if (days->first > days->last)
+		return dataset_fault(reading->call, &reading->feed->set,
+		    "first_day is after last_day");
+	return 0;
 }
 
 static int
@@ -208,12 +244,12 @@ freshness_read(struct call *call, const struct feed *feed,
 	int status;
 
 	*fresh = (struct freshness){ feed };
-	if (feed->clock == FEED_CLOCK_SERVER &&
-	    server_clock_read(call, feed->set.database, &reading.server) == -1)
-		return -1;
 	status = dataset_read(call, &feed->set, NULL, &reading.reader, NULL);
+	for (size_t i = 0; status == 0 && i < reading.count; i++)
+		status = place(&reading, &reading.rows[i]);
 	if (status == 0)
 		gather(&reading, fresh);
+	map_clear(&reading.offsets, NULL);
 	free(reading.rows);
 	return status;
 }
