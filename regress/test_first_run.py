@@ -7,6 +7,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import tempfile
 
 import pytest
 
@@ -275,13 +276,15 @@ def test_the_demo_cleans_up_while_its_server_starts(tmp_path):
         '#!/bin/sh\nmkdir "${2#*=}"\n')
     (tmp_path / "mariadb-install-db").chmod(0o755)
     (tmp_path / "pid").touch()
-    (tmp_path / "t").mkdir()
+    # tmp_path is too long for a socket's name.
+    short = tempfile.mkdtemp()
     with subprocess.Popen(
             [sys.executable, ROOT / "scripts/demo.py", "success"],
             env={"PATH": f"{tmp_path}:{os.environ['PATH']}",
-                 "PYTHONPATH": ROOT / "regress", "TMPDIR": tmp_path / "t",
+                 "PYTHONPATH": ROOT / "regress", "TMPDIR": short,
                  "XDG_CACHE_HOME": tmp_path}) as demo:
         pid = int(wait_for((tmp_path / "pid").read_text))
         demo.send_signal(signal.SIGINT)
     assert not os.path.exists(f"/proc/{pid}")
-    assert list((tmp_path / "t").iterdir()) == []
+    assert os.listdir(short) == []
+    os.rmdir(short)
