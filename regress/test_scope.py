@@ -324,6 +324,7 @@ def test_another_address_is_no_way_round(db, mcpd):
     db.server.load(daemon.ctl("grants", db.name).stdout)
     daemon.start()
     ask = {"sql": "SELECT pay FROM t", "database": "far"}
-    assert daemon.client(source="127.0.0.100").call("query", **ask)["rows"] == []
+    boss = daemon.client(source="127.0.0.100")
+    assert boss.call("query", **ask)["rows"] == []
     assert daemon.fails("query", **ask).type == "server-error"
     wait_for_log(daemon, f"can read all of {db.name}.t")

@@ -126,7 +126,7 @@ remove_former_accounts(struct script *script)
 		review_failed(review, review->conn, script->database->where,
 		    "the former accounts", "try again");
 	for (; row != NULL; row = row->next) {
-		struct span name = span_of(row->cells[0]);
+		struct span name = { row->cells[0], strlen(row->cells[0]) };
 		const char *views;
 
 		if (!span_ends(name, SIGHT_SUFFIX))

@@ -143,8 +143,10 @@ int
 run_fill_whole(struct call *call, const struct statement *st,
     const struct binding *bindings, struct bound_sql *bound)
 {
+	const struct span whole = { st->sql, strlen(st->sql) };
+
 	statement_add_label(&bound->sql, st);
-	if (run_fill(call, st, bindings, span_of(st->sql), bound) == -1)
+	if (run_fill(call, st, bindings, whole, bound) == -1)
 		return -1;
 	buf_add_span(&bound->sql, span_of(st->tail));
 	return 0;
