@@ -1,5 +1,6 @@
 """Narrowed accounts: mcpctl grants, the barrier, and the live comparison."""
 
+import json
 import re
 
 import pytest
@@ -187,7 +188,9 @@ def test_information_schema_tells_nothing_hidden(site):
             result = site.ann.rpc("tools/call", {"name": "query", "arguments": {
                 "sql": f"SELECT * FROM information_schema.{name}{ours}"}})
             if not result["result"].get("isError"):
-                texts[name] = result["result"]["content"][0]["text"]
+                table = json.loads(result["result"]["content"][0]["text"])
+                # The order moves as MySQL recounts its dictionary.
+                texts[name] = "".join(sorted(map(str, table["rows"])))
         return texts
 
     before = read_all()
