@@ -92,6 +92,7 @@ class Discord(Guild):
         self.flags = MEMBERS_INTENT | CONTENT_INTENT
         self.content_approved = True
         self.nicks = {}
+        self.member_fields = {}
         self.archived = {}  # when each archived thread was
         self.messages = {}
         self.last_message = {}
@@ -263,7 +264,8 @@ class Discord(Guild):
         return {"user": user(id), "nick": self.nicks.get(id),
                 "communication_disabled_until":
                     until and until.isoformat() + "+00:00",
-                "roles": [str(role) for role in self.members[id]]}
+                "roles": [str(role) for role in self.members[id]],
+                "flags": 0, **self.member_fields.get(id, {})}
 
     def route_channel(self, id, rest, query):
         if id not in self.channels:

@@ -257,3 +257,9 @@ def test_another_guilds_copy_is_left_alone(small):
     small.configure(guild=GUILD + 1)
     assert f"holds guild {GUILD}, not {GUILD + 1}" in small.run(status=1)
     assert small.dump() == before
+
+
+def test_a_guest_reads_nothing(small, discord):
+    discord.member_fields[USER] = {"flags": 1 << 4}
+    small.run()
+    assert small.visible(USER) == set()

@@ -6,6 +6,7 @@
 #include "lib/log.h"
 
 #define MEMBERS_PAGE 1000
+#define IS_GUEST (1U << 4)
 #define TIMEOUT_FIELD "communication_disabled_until"
 
 struct person *
@@ -37,6 +38,10 @@ add_member(struct guild *guild, struct reply *reply, json_t *json)
 	json_array_foreach(roles, i, role)
 		ids_add(&user->roles, &guild->arena,
 		    field_id(reply, role, NULL));
+	/* Guests may only join a call, whatever @everyone may do. */
+	if (field_given(json, "flags") &&
+	    (field_number(reply, json, "flags") & IS_GUEST) != 0)
+		return user;
 	user->next = guild->members;
 	guild->members = user;
 	return user;
