@@ -263,3 +263,10 @@ def test_a_guest_reads_nothing(small, discord):
     discord.member_fields[USER] = {"flags": 1 << 4}
     small.run()
     assert small.visible(USER) == set()
+
+
+def test_a_timeout_may_have_ended_at_any_time(small, discord):
+    discord.member_fields[USER] = {
+        "communication_disabled_until": "1969-12-31T23:59:59+00:00"}
+    small.run()
+    assert small.visible(USER) == {OPEN, CLOSED, SIDE, SECRET}

@@ -138,9 +138,8 @@ field_time(struct reply *reply, json_t *object, const char *key)
 	int64_t us;
 
 	if ((strcmp(zone, "+00:00") == 0 || strcmp(zone, "Z") == 0) &&
-	    datetime_parse((struct span){ text, (size_t)(zone - text) }, &us) &&
-	    us >= 0)
-		return us;
+	    datetime_parse((struct span){ text, (size_t)(zone - text) }, &us))
+		return MAXIMUM(us, 0);
 	reply_fault(reply, key);
 	return 0;
 }

@@ -38,7 +38,7 @@ uint64_t field_id(struct reply *, json_t *object, const char *key);
 /* The low 63 of a string of permission bits, which may be of any length. */
 uint64_t field_bits(struct reply *, json_t *object, const char *key);
 
-/* An ISO 8601 time in UTC, as microseconds since 1970. */
+/* An ISO 8601 time in UTC, as microseconds since 1970, or 0 if earlier. */
 int64_t field_time(struct reply *, json_t *object, const char *key);
 
 #endif
