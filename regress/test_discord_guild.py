@@ -270,3 +270,19 @@ def test_a_timeout_may_have_ended_at_any_time(small, discord):
         "communication_disabled_until": "1969-12-31T23:59:59+00:00"}
     small.run()
     assert small.visible(USER) == {OPEN, CLOSED, SIDE, SECRET}
+
+
+def test_deleted_channels_are_found_in_one_pass(small):
+    """Rows read from indexes must not grow with the square of the channels."""
+    def reads():
+        return sum(int(value) for _, value in small.sql(
+            "SHOW GLOBAL STATUS LIKE 'Handler_read%'"))
+
+    count = 400
+    small.sql("INSERT INTO messages (id, channel_id, author_id, sent_at, body) "
+              "VALUES " + ",".join(f"({n}, {n}, 1, NOW(), '')"
+                                   for n in range(1, count + 1)))
+    before = reads()
+    small.run()
+    assert reads() - before < 50 * count
+    assert small.bodies() == small.in_discord()

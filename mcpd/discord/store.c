@@ -274,25 +274,39 @@ store_guild(struct conn *conn, const struct guild *guild, int64_t time)
 	run(conn, "COMMIT");
 }
 
+static struct id *
+find_gone(struct conn *conn, struct arena *arena)
+{
+	struct id *gone = NULL;
+	struct rows *rows;
+
+	rows = execute(conn,
+	    "SELECT m.channel_id"
+	    " FROM (SELECT DISTINCT channel_id FROM messages) m"
+	    " LEFT JOIN channels c ON c.id = m.channel_id WHERE c.id IS NULL",
+	    ALONE);
+	while (next_row(conn, rows))
+		ids_add(&gone, arena, cell_number(rows->cells[0]));
+	rows_close(rows);
+	return gone;
+}
+
 void
 store_purge(struct conn *conn)
 {
-	uint64_t channel;
+	struct arena arena = { 0 };
+	const struct id *id;
 
-	while ((channel = ask(conn,
-		    "SELECT m.channel_id"
-		    " FROM (SELECT DISTINCT channel_id FROM messages) m"
-		    " LEFT JOIN channels c ON c.id = m.channel_id"
-		    " WHERE c.id IS NULL LIMIT 1",
-		    ALONE)) != 0) {
+	for (id = find_gone(conn, &arena); id != NULL; id = id->next) {
 		log_info("channel %" PRIu64 " is gone; deleting its messages",
-		    channel);
+		    id->value);
 		while (change(conn,
 			   "DELETE FROM messages WHERE channel_id = ?"
 			   " ORDER BY id LIMIT " PURGE_ROWS,
-			   WITH(UINT_VALUE(channel))) > 0)
+			   WITH(UINT_VALUE(id->value))) > 0)
 			continue;
 	}
+	arena_free(&arena);
 }
 
 void
