@@ -286,3 +286,24 @@ def test_deleted_channels_are_found_in_one_pass(small):
     small.run()
     assert reads() - before < 50 * count
     assert small.bodies() == small.in_discord()
+
+
+def test_lost_threads_cost_few_refusals(small, discord):
+    lost = [discord.add_channel(GUILD + 100 + n, PRIVATE_THREAD, parent=OPEN)
+            for n in range(14)]
+    small.run()
+    discord.roles[BOT_ROLE] &= ~MANAGE_THREADS
+    discord.requests.clear()
+    assert small.run().count("is skipped") == 15
+    assert discord.count(r"/channels/\d+$") == 10
+    assert small.visible(OWNER) == {OPEN, CLOSED, SIDE}
+    # One that was open is asked about first, and each lost one in its turn.
+    del discord.channels[SIDE], discord.messages[SIDE]
+    small.run()
+    assert small.bodies() == small.in_discord()
+    for _ in range(20):
+        if all(discord.count(f"/channels/{id}$") for id in lost):
+            break
+        small.run()
+    else:
+        pytest.fail("some thread is never asked about")

@@ -6,6 +6,7 @@
 #include "lib/log.h"
 
 #define MEMBERS_PAGE 1000
+#define REFUSALS_MAX 10
 #define IS_GUEST (1U << 4)
 #define TIMEOUT_FIELD "communication_disabled_until"
 
@@ -135,14 +136,39 @@ fetch_channels(struct guild *guild, struct api *api)
 	return reply_check(reply);
 }
 
-/* Discord counts refusals, and a channel may have thousands of threads. */
+/* A channel may have thousands of threads, which share its fate. */
 static bool
-is_sure_refusal(const struct guild *guild, const struct known *known)
+is_sure_refusal(const struct guild *guild, const struct map *withheld,
+    const struct known *known)
 {
 	const struct channel *parent = guild_channel(guild, known->thread_of);
 
-	return parent != NULL ? !parent->readable :
-				ids_have(guild->withheld, known->thread_of);
+	return parent != NULL ?
+	    !parent->readable :
+	    map_get(withheld, MAP_KEY(known->thread_of)) != NULL;
+}
+
+/*
+ * Discord bans an address that it has to refuse too often, yet only asking
+ * tells the hidden from the deleted.  So the hidden take turns.
+ */
+static enum api_status
+trace(struct guild *guild, struct api *api, uint64_t id, size_t *refusals)
+{
+	struct reply *reply = api_reply(api);
+	enum api_status status = API_DENIED;
+
+	if (*refusals < REFUSALS_MAX)
+		status = api_get(api, "/channels/%" PRIu64, id);
+	if (status == API_OK)
+		channel_add(guild, reply, reply->json);
+	if (status == API_DENIED) {
+		++*refusals;
+		log_warnx("channel %" PRIu64
+			  " is skipped: the bot may not see it",
+		    id);
+	}
+	return reply_check(reply) == -1 ? API_FAILED : status;
 }
 
 /*
@@ -153,28 +179,25 @@ is_sure_refusal(const struct guild *guild, const struct known *known)
 static int
 trace_unlisted(struct guild *guild, struct api *api, const struct known *known)
 {
-	struct reply *reply = api_reply(api);
+	size_t refusals[2] = { 0 }; /* of channels, and of threads */
+	enum api_status status = API_OK;
+	struct map withheld = { 0 };
 
-	for (; known != NULL; known = known->next) {
-		enum api_status status = API_DENIED;
-
+	for (; known != NULL && status != API_FAILED; known = known->next) {
 		if (guild_channel(guild, known->id) != NULL)
 			continue;
-		if (!is_sure_refusal(guild, known) &&
-		    (status = api_get(api, "/channels/%" PRIu64, known->id)) ==
-			API_DENIED)
-			log_warnx("channel %" PRIu64 " is skipped: the bot may "
-				  "not see it",
-			    known->id);
-		if (status == API_OK)
-			channel_add(guild, reply, reply->json);
-		if (status == API_FAILED || reply_check(reply) == -1)
-			return -1;
+		status = is_sure_refusal(guild, &withheld, known) ?
+		    API_DENIED :
+		    trace(guild, api, known->id,
+			&refusals[known->thread_of != 0]);
 		if (status != API_UNKNOWN &&
-		    guild_channel(guild, known->id) == NULL)
+		    guild_channel(guild, known->id) == NULL) {
 			ids_add(&guild->withheld, &guild->arena, known->id);
+			map_put(&withheld, MAP_KEY(known->id), guild->withheld);
+		}
 	}
-	return 0;
+	map_clear(&withheld, NULL);
+	return status == API_FAILED ? -1 : 0;
 }
 
 struct guild *

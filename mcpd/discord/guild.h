@@ -58,7 +58,10 @@ struct channel {
 	struct id *members;   /* of a private thread */
 };
 
-/* A channel that the copy already has.  Threads come last in a list. */
+/*
+ * A channel that the copy already has.  Threads come last in a list.  In each
+ * part the readable come first, and the order is otherwise random.
+ */
 struct known {
 	struct known *next;
 	uint64_t id;
@@ -80,7 +83,7 @@ struct guild {
 
 /*
  * Gives NULL, having logged why, unless every list came whole.  Discord is
- * asked what has become of each known channel that it does not list.
+ * asked what has become of known channels that it does not list.
  */
 struct guild *guild_fetch(struct api *, uint64_t id, uint64_t bot,
     const struct known *);

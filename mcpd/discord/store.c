@@ -158,9 +158,11 @@ store_known(struct conn *conn, struct arena *arena)
 	struct known *first = NULL, *known;
 	struct rows *rows;
 
+	/* The list comes out in the reverse of this order. */
 	rows = execute(conn,
 	    "SELECT id, IF(kind IN ('thread', 'private_thread'), parent_id, 0)"
-	    " FROM channels ORDER BY 2 DESC",
+	    " FROM channels ORDER BY kind IN ('thread', 'private_thread') DESC,"
+	    " readable, RAND()",
 	    ALONE);
 	while (next_row(conn, rows)) {
 		known = ARENA_NEW(arena, struct known);
