@@ -251,3 +251,12 @@ def test_two_runs_at_once(copy, discord):
     go.set()
     copy.finish(first)
     assert copy.bodies() == copy.in_discord()
+
+
+def test_a_wider_window_holds_at_once(copy, discord):
+    id = discord.post(FIRST, "secret", 20 * DAY)
+    copy.run()
+    del discord.messages[FIRST][id]
+    copy.configure("\nreread 30 days")
+    copy.run()
+    assert copy.bodies() == {}

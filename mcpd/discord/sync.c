@@ -184,7 +184,8 @@ copy_channel(struct sync *sync, uint64_t id)
 	struct walk walk = { .channel = id };
 	enum outcome outcome;
 
-	walk.after = walk.settled = store_settled(sync->conn, id);
+	walk.settled = store_settled(sync->conn, id);
+	walk.after = walk.settled = MINIMUM(walk.settled, sync->horizon);
 	while ((outcome = step(sync, &walk)) == MORE)
 		continue;
 	return outcome;
