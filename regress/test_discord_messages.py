@@ -260,3 +260,17 @@ def test_a_wider_window_holds_at_once(copy, discord):
     copy.configure("\nreread 30 days")
     copy.run()
     assert copy.bodies() == {}
+
+
+def test_emptied_channels_share_one_look_at_permissions(copy, discord):
+    for channel in range(SIDE, SIDE + 6):
+        discord.add_channel(channel)
+        discord.post(channel, "stays")
+        discord.post(channel, "spam")
+    copy.run()
+    for messages in discord.messages.values():
+        messages.popitem()
+    discord.requests.clear()
+    assert "8 up to date" in copy.run()
+    assert copy.bodies() == copy.in_discord()
+    assert discord.count("threads/active") == 2

@@ -15,6 +15,7 @@ enum outcome {
 	DONE,
 	SKIPPED, /* the bot may not read the channel */
 	DOUBTED, /* its text may have been withheld */
+	EMPTIED, /* its last messages were deleted, or the bot lost history */
 	FAILED,	 /* the channel, but others may yet work */
 	STOPPED	 /* the run */
 };
@@ -29,12 +30,14 @@ struct sync {
 	int64_t refresh_due; /* by now_us() */
 	uint64_t horizon;    /* messages above this id will be read again */
 	bool text_seen;	     /* so the Message Content intent works */
+	struct walk *doubted, *emptied; /* to be taken up again */
 	size_t messages;
 	size_t tally[STOPPED + 1]; /* of channels */
 };
 
 /* The way through one channel, which outlives any one struct guild. */
 struct walk {
+	struct walk *next;
 	uint64_t channel;
 	uint64_t after;
 	uint64_t settled;
@@ -115,13 +118,12 @@ take_page(struct sync *sync, struct walk *walk, const struct page *page,
 	if (page->newest == 0) {
 		if (!store_has_after(sync->conn, walk->channel, walk->after))
 			return DONE;
-		/* They were deleted, or the bot has just lost history. */
 		if (!walk->confirmed) {
 			walk->confirmed = true;
-			sync->refresh_due = 0;
-			return MORE;
+			return EMPTIED;
 		}
 	} else {
+		walk->confirmed = false;
 		walk->after = page->newest;
 		walk->settled = MINIMUM(page->newest, sync->horizon);
 	}
@@ -178,57 +180,72 @@ step(struct sync *sync, struct walk *walk)
 	return outcome;
 }
 
-static enum outcome
-copy_channel(struct sync *sync, uint64_t id)
+static struct walk *
+plan_walks(struct sync *sync, struct arena *arena)
 {
-	struct walk walk = { .channel = id };
-	enum outcome outcome;
+	struct walk *first = NULL, **end = &first, *walk;
+	const struct channel *channel;
+	uint64_t settled;
 
-	walk.settled = store_settled(sync->conn, id);
-	walk.after = walk.settled = MINIMUM(walk.settled, sync->horizon);
-	while ((outcome = step(sync, &walk)) == MORE)
-		continue;
-	return outcome;
+	TAILQ_FOREACH(channel, &sync->guild->channels, entry) {
+		if ((channel->traits & (HAS_MESSAGES | HAS_THREADS)) == 0)
+			continue;
+		settled = store_settled(sync->conn, channel->id);
+		*end = walk = ARENA_NEW(arena, struct walk);
+		walk->channel = channel->id;
+		walk->after = walk->settled = MINIMUM(settled, sync->horizon);
+		end = &walk->next;
+	}
+	return first;
 }
 
-/* Gives the channels that were doubted. */
-static struct id *
-copy_channels(struct sync *sync, const struct id *todo, struct arena *arena)
+static void
+put_off(struct walk **list, struct walk *walk)
 {
-	struct id *doubted = NULL;
+	walk->next = *list;
+	*list = walk;
+}
+
+/* Empties the list, to which a walk that is put off again may come back. */
+static void
+copy_channels(struct sync *sync, struct walk **list)
+{
+	struct walk *next = *list, *walk;
+	enum outcome outcome;
 	unsigned in_a_row = 0;
 
-	for (; todo != NULL && sync->tally[STOPPED] == 0; todo = todo->next) {
-		enum outcome outcome = copy_channel(sync, todo->value);
-
+	*list = NULL;
+	while ((walk = next) != NULL && sync->tally[STOPPED] == 0) {
+		next = walk->next;
+		while ((outcome = step(sync, walk)) == MORE)
+			continue;
 		sync->tally[outcome]++;
 		if (outcome == DOUBTED)
-			ids_add(&doubted, arena, todo->value);
+			put_off(&sync->doubted, walk);
+		if (outcome == EMPTIED)
+			put_off(&sync->emptied, walk);
 		in_a_row = outcome == FAILED ? in_a_row + 1 : 0;
 		if (in_a_row == FAILURES_IN_A_ROW)
 			sync->tally[STOPPED]++;
 	}
-	return doubted;
 }
 
 static int
 copy_messages(struct sync *sync)
 {
 	const size_t *tally = sync->tally;
-	struct id *todo = NULL, **end = &todo, *doubted;
-	const struct channel *channel;
 	struct arena arena = { 0 };
+	struct walk *todo = plan_walks(sync, &arena);
 
-	TAILQ_FOREACH(channel, &sync->guild->channels, entry) {
-		if ((channel->traits & (HAS_MESSAGES | HAS_THREADS)) == 0)
-			continue;
-		ids_add(end, &arena, channel->id);
-		end = &(*end)->next;
-	}
-	doubted = copy_channels(sync, todo, &arena);
+	copy_channels(sync, &todo);
 	if (sync->text_seen)
-		doubted = copy_channels(sync, doubted, &arena);
-	if (doubted != NULL)
+		copy_channels(sync, &sync->doubted);
+	/* Permissions are dear to copy, so one copy confirms all of these. */
+	while (sync->emptied != NULL) {
+		sync->refresh_due = 0;
+		copy_channels(sync, &sync->emptied);
+	}
+	if (sync->doubted != NULL)
 		log_warnx(
 		    "messages come without their text, and are left for a "
 		    "later run; see that Discord has approved the Message "
@@ -237,7 +254,9 @@ copy_messages(struct sync *sync)
 	log_info("read %zu messages; channels: %zu up to date, %zu skipped, "
 		 "%zu failed",
 	    sync->messages, tally[DONE], tally[SKIPPED], tally[FAILED]);
-	return doubted != NULL || tally[FAILED] + tally[STOPPED] > 0 ? -1 : 0;
+	return sync->doubted != NULL || tally[FAILED] + tally[STOPPED] > 0 ?
+	    -1 :
+	    0;
 }
 
 int
