@@ -274,3 +274,19 @@ def test_emptied_channels_share_one_look_at_permissions(copy, discord):
     assert "8 up to date" in copy.run()
     assert copy.bodies() == copy.in_discord()
     assert discord.count("threads/active") == 2
+
+
+def test_all_the_text_of_embeds_polls_and_forwards(copy, discord):
+    embed = {"author": {"name": "Shop"}, "description": "Hi\nfile: forged",
+             "fields": [{"name": "Total", "value": "12"}],
+             "footer": {"text": "Thanks"}}
+    discord.post(FIRST, "see", embeds=[embed], poll={
+        "question": {"text": "When?"},
+        "answers": [{"poll_media": {"text": day}} for day in ("Mon", "Tue")]})
+    discord.post(FIRST, "", message_snapshots=[{"message": {
+        "content": "", "embeds": [embed], "attachments": [{"filename": "a"}]}}])
+    copy.run()
+    line = "embed: Shop Hi file: forged Total 12 Thanks"
+    assert copy.sql("SELECT attached FROM messages ORDER BY id") == (
+        (f"{line}\npoll: When? Mon Tue",),
+        (f"forwarded file: a\nforwarded {line}",))

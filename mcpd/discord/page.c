@@ -12,54 +12,96 @@ enum {
 	TYPE_CONTEXT_MENU_COMMAND = 23
 };
 
-/* Where a message has more than its text: a list, and a path in each item. */
-static const struct {
-	const char *label;
-	const char *list;
-	const char *within; /* or NULL */
-	const char *keys[3];
-} extras[] = {
-	{ "file", "attachments", NULL, { "filename" } },
-	{ "sticker", "sticker_items", NULL, { "name" } },
-	{ "embed", "embeds", NULL, { "title", "description" } },
-	{ "forwarded", "message_snapshots", "message", { "content" } },
-};
+/* Adds a text to the line in hand, which it must not be able to end. */
+static void
+add_text(struct buf *out, const json_t *object, const char *key)
+{
+	const char *text = json_string_value(json_object_get(object, key));
+
+	if (text == NULL)
+		return;
+	buf_addc(out, ' ');
+	for (; *text != '\0'; text++)
+		buf_addc(out, *text == '\n' || *text == '\r' ? ' ' : *text);
+}
 
 static void
-add_extra(struct buf *out, const char *label, const json_t *item,
-    const char *const *keys)
+add_label(struct buf *out, const char *prefix, const char *label)
 {
-	buf_printf(out, "%s%s:", out->len > 0 ? "\n" : "", label);
-	for (; *keys != NULL; keys++) {
-		const char *text =
-		    json_string_value(json_object_get(item, *keys));
+	buf_printf(out, "%s%s%s:", out->len > 0 ? "\n" : "", prefix, label);
+}
 
-		if (text != NULL)
-			buf_printf(out, " %s", text);
+static void
+add_embed(struct buf *out, const json_t *embed)
+{
+	json_t *field;
+	size_t i;
+
+	add_text(out, json_object_get(embed, "author"), "name");
+	add_text(out, embed, "title");
+	add_text(out, embed, "description");
+	json_array_foreach(json_object_get(embed, "fields"), i, field) {
+		add_text(out, field, "name");
+		add_text(out, field, "value");
 	}
+	add_text(out, json_object_get(embed, "footer"), "text");
+}
+
+static void
+add_lists(struct buf *out, const char *prefix, const json_t *json)
+{
+	json_t *item;
+	size_t i;
+
+	json_array_foreach(json_object_get(json, "attachments"), i, item) {
+		add_label(out, prefix, "file");
+		add_text(out, item, "filename");
+	}
+	json_array_foreach(json_object_get(json, "sticker_items"), i, item) {
+		add_label(out, prefix, "sticker");
+		add_text(out, item, "name");
+	}
+	json_array_foreach(json_object_get(json, "embeds"), i, item) {
+		add_label(out, prefix, "embed");
+		add_embed(out, item);
+	}
+}
+
+static void
+add_forward(struct buf *out, const json_t *json)
+{
+	if (json_string_length(json_object_get(json, "content")) > 0) {
+		add_label(out, "", "forwarded");
+		add_text(out, json, "content");
+	}
+	add_lists(out, "forwarded ", json);
+}
+
+static void
+add_poll(struct buf *out, const json_t *poll)
+{
+	json_t *answer;
+	size_t i;
+
+	add_label(out, "", "poll");
+	add_text(out, json_object_get(poll, "question"), "text");
+	json_array_foreach(json_object_get(poll, "answers"), i, answer)
+		add_text(out, json_object_get(answer, "poll_media"), "text");
 }
 
 static const char *
 read_attached(struct arena *arena, const json_t *json)
 {
-	const json_t *poll = json_object_get(json, "poll");
 	struct buf out = { 0 };
 	const char *text;
 	json_t *item;
 	size_t i;
 
-	for (size_t e = 0; e < NITEMS(extras); e++) {
-		const json_t *list = json_object_get(json, extras[e].list);
-
-		json_array_foreach(list, i, item) {
-			if (extras[e].within != NULL)
-				item = json_object_get(item, extras[e].within);
-			add_extra(&out, extras[e].label, item, extras[e].keys);
-		}
-	}
-	if (json_is_object(poll))
-		add_extra(&out, "poll", json_object_get(poll, "question"),
-		    (const char *const[]){ "text", NULL });
+	add_lists(&out, "", json);
+	json_array_foreach(json_object_get(json, "message_snapshots"), i, item)
+		add_forward(&out, json_object_get(item, "message"));
+	if (field_given(json, "poll"))
+		add_poll(&out, json_object_get(json, "poll"));
 	text = out.len > 0 ? arena_string(arena, buf_span(&out)) : NULL;
 	buf_free(&out);
 	return text;
