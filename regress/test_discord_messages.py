@@ -290,3 +290,38 @@ def test_all_the_text_of_embeds_polls_and_forwards(copy, discord):
     assert copy.sql("SELECT attached FROM messages ORDER BY id") == (
         (f"{line}\npoll: When? Mon Tue",),
         (f"forwarded file: a\nforwarded {line}",))
+
+
+def test_a_message_edited_to_nothing_goes(copy, discord):
+    kept = discord.post(SECOND, "long ago", 30 * DAY)
+    id = discord.post(FIRST, "", author=GUILD + 78, webhook_id=str(GUILD + 78),
+                      embeds=[{"title": "secret"}])
+    copy.run()
+    discord.messages[FIRST][id]["embeds"] = []
+    copy.run()
+    assert copy.bodies() == {kept: "long ago"}
+
+
+@pytest.mark.parametrize("more", [
+    {"sticker_items": [{"name": "wave"}]},
+    {"author": GUILD + 78, "webhook_id": str(GUILD + 78)}])
+def test_no_kind_of_message_loses_withheld_text(copy, discord, more):
+    discord.post(FIRST, "old", 30 * DAY, **more)
+    discord.post(FIRST, "new", **more)
+    for _ in range(2):
+        before = copy.bodies()
+        discord.content_approved = False
+        assert "without their text" in copy.run(status=1)
+        assert copy.bodies() == before
+        discord.content_approved = True
+        copy.run()
+        assert copy.bodies() == copy.in_discord()
+
+
+def test_an_empty_message_in_a_quiet_guild(copy, discord):
+    kept = discord.post(SECOND, "long ago", 30 * DAY)
+    copy.run()
+    discord.post(FIRST, "")
+    sticker = discord.post(FIRST, "", sticker_items=[{"name": "wave"}])
+    copy.run()
+    assert copy.bodies() == {kept: "long ago", sticker: ""}

@@ -130,8 +130,23 @@ move_webhook_name(struct arena *arena, struct message *message)
 	message->author->username = message->author->name = "webhook";
 }
 
+/* A bot always gets its own text, and any that mentions it. */
+static bool
+needs_intent(struct reply *reply, json_t *json, uint64_t bot)
+{
+	json_t *user;
+	size_t i;
+
+	json_array_foreach(json_object_get(json, "mentions"), i, user) {
+		if (field_id(reply, user, "id") == bot)
+			return false;
+	}
+	return field_id(reply, json_object_get(json, "author"), "id") != bot;
+}
+
 static void
-add_message(struct page *page, struct reply *reply, json_t *json, uint64_t id)
+add_message(struct page *page, struct reply *reply, json_t *json, uint64_t id,
+    uint64_t bot)
 {
 	uint32_t type = field_number(reply, json, "type");
 	json_t *reference = json_object_get(json, "message_reference");
@@ -157,16 +172,13 @@ add_message(struct page *page, struct reply *reply, json_t *json, uint64_t id)
 	message->attached = read_attached(&page->arena, json);
 	if (is_blank(message, json)) {
 		page->blank = true;
-		if (message->attached == NULL) {
-			page->hollow |= !message->author->bot;
+		if (message->attached == NULL)
 			return;
-		}
+	} else if (needs_intent(reply, json, bot)) {
+		page->intact = true;
 	}
 	if (webhook)
 		move_webhook_name(&page->arena, message);
-	/* A bot always gets its own text, and any that mentions it. */
-	page->intact |= *message->body != '\0' && !message->author->bot &&
-	    json_array_size(json_object_get(json, "mentions")) == 0;
 	message->next = page->messages;
 	page->messages = message;
 	page->count++;
@@ -174,7 +186,7 @@ add_message(struct page *page, struct reply *reply, json_t *json, uint64_t id)
 
 enum api_status
 page_fetch(struct page *page, struct api *api, const struct channel *channel,
-    uint64_t after)
+    uint64_t after, uint64_t bot)
 {
 	struct reply *reply = api_reply(api);
 	enum api_status status;
@@ -196,9 +208,8 @@ page_fetch(struct page *page, struct api *api, const struct channel *channel,
 		/* Filed elsewhere, it would have another channel's readers. */
 		if (field_id(reply, json, "channel_id") != channel->id)
 			reply_fault(reply, "channel_id");
-		ids_add(&page->ids, &page->arena, id);
 		page->newest = MAXIMUM(page->newest, id);
-		add_message(page, reply, json, id);
+		add_message(page, reply, json, id, bot);
 	}
 	/* By itself a short page proves nothing: the limit is a maximum. */
 	page->last = page->newest == 0 ||

@@ -24,16 +24,14 @@ struct page {
 	uint64_t after;		  /* it covers the ids above this, */
 	uint64_t newest;	  /* up to this, which is 0 if it is empty, */
 	bool last;		  /* or all of them if it is the last */
-	struct message *messages; /* less system notices and hollow ones */
+	struct message *messages; /* less system notices and empty ones */
 	size_t count;
-	struct id *ids; /* of all that Discord sent */
-	bool blank;	/* one looks as it would without the intent */
-	bool hollow;	/* a person's is blank, and holds nothing else either */
-	bool intact;	/* one has text that only the intent would show */
+	bool blank;  /* one looks as it would without the intent */
+	bool intact; /* one has text that only the intent would show */
 };
 
 enum api_status page_fetch(struct page *, struct api *, const struct channel *,
-    uint64_t after) MUST_CHECK;
+    uint64_t after, uint64_t bot) MUST_CHECK;
 void page_free(struct page *);
 
 #endif

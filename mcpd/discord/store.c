@@ -234,11 +234,10 @@ put_channel(struct conn *conn, const struct channel *channel)
 
 /* "1,2,3", for FIND_IN_SET. */
 static void
-add_id_set(struct buf *set, const struct id *id)
+add_id_set(struct buf *set, const struct message *m)
 {
-	for (; id != NULL; id = id->next)
-		buf_printf(set, "%s%" PRIu64, set->len > 0 ? "," : "",
-		    id->value);
+	for (; m != NULL; m = m->next)
+		buf_printf(set, "%s%" PRIu64, set->len > 0 ? "," : "", m->id);
 }
 
 static void
@@ -341,6 +340,16 @@ store_has_after(struct conn *conn, uint64_t channel, uint64_t after)
 		   WITH(UINT_VALUE(channel), UINT_VALUE(after))) != 0;
 }
 
+uint64_t
+store_channel_with_text(struct conn *conn)
+{
+	return ask(conn,
+	    "SELECT m.channel_id FROM messages m"
+	    " JOIN channels c ON c.id = m.channel_id AND c.readable"
+	    " WHERE m.body <> '' ORDER BY m.id DESC LIMIT 1",
+	    ALONE);
+}
+
 static void
 put_message(struct conn *conn, uint64_t channel, const struct message *message)
 {
@@ -372,7 +381,7 @@ store_page(struct conn *conn, const struct page *page, uint64_t settled)
 {
 	struct buf present = { 0 };
 
-	add_id_set(&present, page->ids);
+	add_id_set(&present, page->messages);
 	run(conn, "START TRANSACTION");
 	change(conn,
 	    "DELETE FROM messages WHERE channel_id = ? AND id > ? AND id <= ?"

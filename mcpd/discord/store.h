@@ -30,6 +30,9 @@ void store_unsettle_all(struct conn *);
 
 bool store_has_after(struct conn *, uint64_t channel, uint64_t after);
 
+/* A readable channel in which the copy has some text, or 0. */
+uint64_t store_channel_with_text(struct conn *);
+
 /* Makes the range that a page covers match it, and settles up to an id. */
 void store_page(struct conn *, const struct page *, uint64_t settled);
 

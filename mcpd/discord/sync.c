@@ -83,8 +83,7 @@ copy_permissions(struct sync *sync)
 
 /*
  * The intent may be turned off during a run, or be on and yet not work.  A
- * hollow message is passed over for good only once another has shown that it
- * works.
+ * blank message is believed only once another has shown that it works.
  */
 static enum outcome
 check_bodies(struct sync *sync, const struct page *page)
@@ -93,7 +92,7 @@ check_bodies(struct sync *sync, const struct page *page)
 	    (check_intents(sync) == -1 || !sync->intents.content))
 		return STOPPED;
 	sync->text_seen |= page->intact;
-	return page->hollow && !sync->text_seen ? DOUBTED : MORE;
+	return page->blank && !sync->text_seen ? DOUBTED : MORE;
 }
 
 static void
@@ -163,7 +162,7 @@ step(struct sync *sync, struct walk *walk)
 	    (channel->archived && channel->last_message != 0 &&
 		channel->last_message <= walk->settled))
 		return DONE;
-	switch (page_fetch(&page, sync->api, channel, walk->after)) {
+	switch (page_fetch(&page, sync->api, channel, walk->after, sync->bot)) {
 	case API_OK:
 		outcome = take_page(sync, walk, &page, channel);
 		break;
@@ -230,6 +229,20 @@ copy_channels(struct sync *sync, struct walk **list)
 	}
 }
 
+/* A quiet guild has only old messages to show that the intent works. */
+static void
+look_for_text(struct sync *sync)
+{
+	const struct channel *channel =
+	    guild_channel(sync->guild, store_channel_with_text(sync->conn));
+	struct page page = { 0 };
+
+	if (channel != NULL &&
+	    page_fetch(&page, sync->api, channel, 0, sync->bot) == API_OK)
+		sync->text_seen = page.intact;
+	page_free(&page);
+}
+
 static int
 copy_messages(struct sync *sync)
 {
@@ -238,6 +251,8 @@ copy_messages(struct sync *sync)
 	struct walk *todo = plan_walks(sync, &arena);
 
 	copy_channels(sync, &todo);
+	if (sync->doubted != NULL && !sync->text_seen && tally[STOPPED] == 0)
+		look_for_text(sync);
 	if (sync->text_seen)
 		copy_channels(sync, &sync->doubted);
 	/* Permissions are dear to copy, so one copy confirms all of these. */
