@@ -52,9 +52,19 @@ def test_retry_after_is_obeyed(copy, discord):
     assert copy.bodies() == copy.in_discord()
 
 
-def test_a_very_long_wait_ends_the_run(copy, discord):
+def test_a_very_long_wait_holds_off_later_runs(copy, discord):
     discord.on("/messages", lambda: discord.throttle(1336.57))
-    assert "a wait of 1337 seconds" in copy.run(status=1)
+    first = copy.start()
+    try:
+        assert "a wait of 1337 seconds" in first.stdout.readline()
+        assert "another run is under way" in copy.run()
+        # It keeps its connection in use, and so sees when the lock is lost.
+        ((holder,),) = copy.sql("SELECT IS_USED_LOCK(%s)",
+                                (f"mcpd-discord {copy.schema}"[:64],))
+        copy.sql(f"KILL {holder}")
+        assert "database: " in copy.finish(first, 1)
+    finally:
+        first.kill()
 
 
 def test_endless_429s_end_the_run(copy, discord):

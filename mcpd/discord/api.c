@@ -4,6 +4,7 @@
 
 #include "discord/api.h"
 #include "discord/clock.h"
+#include "lib/date.h"
 #include "lib/fetch.h"
 #include "lib/log.h"
 
@@ -13,6 +14,7 @@
 #define FAILURES_MAX 5
 #define FIRST_BACK_OFF (USEC_PER_SEC / 4)
 #define THROTTLES_MAX 20
+#define WAIT_WORTH_TELLING 60
 
 /* The JSON error codes that tell Discord's refusal from a proxy's. */
 enum {
@@ -30,6 +32,8 @@ struct api {
 	int64_t not_before;
 	int64_t slots[GLOBAL_PER_SECOND]; /* when each may be used again */
 	size_t requests;
+	void (*waiting)(void *);
+	void *waiting_arg;
 };
 
 struct api *
@@ -60,6 +64,13 @@ api_free(struct api *api)
 	free(api);
 }
 
+void
+api_while_waiting(struct api *api, void (*waiting)(void *), void *arg)
+{
+	api->waiting = waiting;
+	api->waiting_arg = arg;
+}
+
 struct reply *
 api_reply(struct api *api)
 {
@@ -81,12 +92,14 @@ header_seconds(const struct http_head *head, const char *name)
 	return seconds > 0 ? seconds : 0;
 }
 
+/* The run stays, however long: the next one would know nothing of the wait. */
 static void
 hold_off(struct api *api, double seconds)
 {
-	if (seconds > API_WAIT_MAX)
-		fatalx("GET %s: Discord's rate limit asks for a wait of %.0f "
-		       "seconds; a later run will resume",
+	seconds = MINIMUM(seconds, SECONDS_PER_DAY);
+	if (seconds > WAIT_WORTH_TELLING)
+		log_warnx("GET %s: Discord's rate limit asks for a wait of "
+			  "%.0f seconds",
 		    api->reply.path, seconds);
 	log_debug("waiting %.3f seconds", seconds);
 	api->not_before = MAXIMUM(api->not_before,
@@ -103,6 +116,10 @@ exchange(struct api *api, const char *url)
 	int64_t *slot = &api->slots[api->requests++ % GLOBAL_PER_SECOND];
 	const struct fetch_reply *got;
 
+	while (api->not_before - now_us() > USEC_PER_SEC) {
+		api->waiting(api->waiting_arg);
+		sleep_until(now_us() + USEC_PER_SEC);
+	}
 	sleep_until(MAXIMUM(api->not_before, *slot));
 	log_debug("GET %s", api->reply.path);
 	got = fetch_wait(api->fetcher,

@@ -1,15 +1,12 @@
 /*
  * Requests to Discord, one at a time, within its rate limits and with retries.
- * A refused token, or an order to wait for very long, ends the process.
+ * A refused token ends the process.
  */
 #ifndef DISCORD_API_H
 #define DISCORD_API_H
 
 #include "discord/config.h"
 #include "discord/reply.h"
-
-/* Seconds that one api_get() may be told to wait. */
-#define API_WAIT_MAX 600
 
 enum api_status {
 	API_OK,
@@ -23,6 +20,9 @@ struct api;
 /* Reads the system's certificates, so it comes before the sandbox. */
 struct api *api_new(const struct config *);
 void api_free(struct api *);
+
+/* Set before any request; called each second of a rate limit's wait. */
+void api_while_waiting(struct api *, void (*)(void *), void *arg);
 
 /* The one reply, which each request replaces. */
 struct reply *api_reply(struct api *);

@@ -126,7 +126,7 @@ store_open(const struct config *config)
 	    TAILQ_FIRST(&config->database->hosts), STATEMENT_SECONDS, &error);
 	if (conn == NULL)
 		fatalx("database: %s", error.message);
-	/* Longer than any wait for Discord, yet it frees a dead host's lock. */
+	/* Longer than a run stays idle, yet it frees a dead host's lock. */
 	run(conn, "SET SESSION wait_timeout = 3600");
 	/* The server may take a moment to notice that a run was killed. */
 	if (ask(conn,

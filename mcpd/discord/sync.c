@@ -274,6 +274,13 @@ copy_messages(struct sync *sync)
 	    0;
 }
 
+/* The server closes an idle connection, and the lock goes with it. */
+static void
+keep_lock(void *conn)
+{
+	(void)store_now(conn);
+}
+
 int
 sync_run(const struct config *config, struct api *api, struct conn *conn)
 {
@@ -281,6 +288,7 @@ sync_run(const struct config *config, struct api *api, struct conn *conn)
 	int64_t began = store_now(conn);
 	int result = -1;
 
+	api_while_waiting(api, keep_lock, conn);
 	sync.horizon = time_to_id(began - config->reread * USEC_PER_SEC);
 	if (bot_id(api, &sync.bot) == 0 && copy_permissions(&sync) == 0 &&
 	    sync.intents.content)
