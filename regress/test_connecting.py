@@ -1,6 +1,7 @@
 """Reaching MySQL: TCP, TLS, passwords, replicas and connections that end."""
 
 import re
+from contextlib import contextmanager
 
 import pytest
 
@@ -265,3 +266,54 @@ def test_server_quota_is_a_rate_limit(db, mcpd):
     daemon = mcpd(db.conf(), db.files)
     db.sql(f"ALTER USER {db.reader}@localhost WITH MAX_QUERIES_PER_HOUR 1")
     assert daemon.fails("query", sql="SELECT 1").type == "rate-limited"
+
+
+@contextmanager
+def server_with(db, **settings):
+    try:
+        for name, value in settings.items():
+            db.sql(f"SET GLOBAL {name} = %s", (value,))
+        yield
+    finally:
+        for name in settings:
+            db.sql(f"SET GLOBAL {name} = DEFAULT")
+
+
+def test_what_init_connect_sets_holds_for_every_call(db, mcpd):
+    db.sql("""CREATE TABLE t (shop INT); INSERT INTO t VALUES (7);
+        CREATE FUNCTION shop() RETURNS INT NO SQL RETURN @shop;
+        CREATE VIEW mine AS SELECT * FROM t WHERE shop = shop()""")
+    with server_with(db, init_connect="SET lc_time_names = de_DE, @shop = 7"):
+        daemon = mcpd(db.conf(), db.files)
+        for _ in range(3):
+            assert daemon.rows("SELECT DAYNAME('2026-01-05'), COUNT(*) "
+                               "FROM mine") == [["Montag", 1]]
+
+
+@pytest.mark.parametrize("digits, third", [(0, "0.6667"), (6, "0.666667")])
+def test_division_keeps_its_fraction(db, mcpd, digits, third):
+    with server_with(db, div_precision_increment=digits):
+        daemon = mcpd(db.conf(), db.files)
+        for _ in range(2):
+            assert str(daemon.rows("SELECT 2 / 3")[0][0]) == third
+
+
+def test_max_join_size_holds_only_free_sql(db, mcpd):
+    db.sql("CREATE TABLE t (i INT); INSERT INTO t VALUES (1), (2), (3), (4)")
+    with server_with(db, max_join_size=10):
+        daemon = mcpd(db.conf(), db.files)
+        for _ in range(2):
+            assert daemon.call("describe_data")["tables"]["t"]["columns"]
+            failure = daemon.fails(
+                "query", sql="SELECT * FROM t a, t b, t c, t d, t e, t f")
+            assert failure.json["details"] == {"mysql_error": 1104}
+
+
+def test_many_warnings_hide_no_cut(db, mcpd):
+    """MariaDB keeps only the first 64 by default."""
+    daemon = mcpd(db.conf(), db.files)
+    casts = " + ".join(["CAST('x' AS SIGNED)"] * 100)
+    for _ in range(2):
+        result = daemon.call("query", sql=f"SELECT {casts} AS n, "
+                             "LENGTH(REPEAT('x', 1 << 30)) AS size")
+        assert any("1301" in warning for warning in result["warnings"])

@@ -43,6 +43,8 @@ struct conn {
 	bool mariadb;
 	struct buf session; /* the settings that pin it, each with its comma */
 	uint64_t row_limit;
+	bool init_connect; /* the server has one, which a reset does not run */
+	bool joins_capped; /* by the server's max_join_size */
 	struct sql_error error;
 
 	atomic_bool abandoned;

@@ -90,7 +90,10 @@ bool conn_left_running(const struct conn *);
 int conn_ping(struct conn *) MUST_CHECK;
 int conn_rollback(struct conn *) MUST_CHECK; /* if a transaction is open */
 
-/* Caps each later SELECT that has no LIMIT of its own. */
+/*
+ * Caps each later SELECT that has no LIMIT of its own, and holds it to the
+ * server's max_join_size.  UINT64_MAX lifts both.
+ */
 int conn_limit_rows(struct conn *, uint64_t) MUST_CHECK;
 
 /* Makes the session as it was when new, but for that cap, or fails. */

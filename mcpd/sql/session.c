@@ -4,11 +4,8 @@
 
 #include "sql/client.h"
 
-/*
- * What a reset may leave unlike a new session's.  It keeps the schema and the
- * role, and loses a time zone that init_connect has set.
- */
-#define IDENTITY "CONCAT_WS(0x00, DATABASE(), CURRENT_ROLE(), @@time_zone)"
+/* What a reset keeps, and so may leave unlike a new session's. */
+#define IDENTITY "CONCAT_WS(0x00, DATABASE(), CURRENT_ROLE())"
 
 /*
  * Pins whatever a server's own settings could turn into a wrong answer: where a
@@ -30,11 +27,16 @@ write_session(struct conn *conn, bool writer, unsigned seconds)
 	    "'ONLY_FULL_GROUP_BY,%s%s', '%s%s'), "
 	    "autocommit = 1, completion_type = 0, sql_auto_is_null = 0, "
 	    "sql_quote_show_create = 1, group_concat_max_len = 4194304, "
+	    "div_precision_increment = "
+	    "CAST(GREATEST(4, @@div_precision_increment) AS UNSIGNED), "
 	    "%s = 100000, SESSION %s_isolation = 'REPEATABLE-READ'",
 	    mode, dates, mode, dates,
 	    conn->mariadb ? "max_recursive_iterations" :
 			    "cte_max_recursion_depth",
 	    transaction);
+	/* MySQL keeps that many, and lets only an administrator say so. */
+	if (conn->mariadb)
+		buf_adds(sql, ", max_error_count = 1024");
 	if (!writer)
 		buf_printf(sql, ", SESSION %s_read_only = 1", transaction);
 	if (seconds == 0)
@@ -52,23 +54,38 @@ write_session(struct conn *conn, bool writer, unsigned seconds)
  * Makes the pinning fail from now on if the identity has changed.  The setting
  * is 0 already and cannot be 2, so this costs no round trip of its own.
  */
-static int
-pin_identity(struct conn *conn)
+static void
+pin_identity(struct conn *conn, struct span identity)
 {
-	struct rows *rows = conn_query(conn, SPAN("SELECT " IDENTITY));
+	buf_adds(&conn->session, "sql_auto_is_null = IF(" IDENTITY " = x'");
+	buf_add_hex(&conn->session, identity);
+	buf_adds(&conn->session, "', 0, 2), ");
+}
+
+static int
+read_session(struct conn *conn)
+{
+	struct rows *rows = conn_query(conn,
+	    SPAN("SELECT " IDENTITY ", LENGTH(@@global.init_connect) > 0, "
+		 "@@sql_big_selects"));
 	int more;
 
 	if (rows == NULL)
 		return -1;
-	buf_adds(&conn->session, "sql_auto_is_null = IF(" IDENTITY " = x'");
-	while ((more = rows_next(rows)) == 1)
-		buf_add_hex(&conn->session, rows->cells[0]);
-	buf_adds(&conn->session, "', 0, 2), ");
+	while ((more = rows_next(rows)) == 1) {
+		pin_identity(conn, rows->cells[0]);
+		conn->init_connect = span_is(rows->cells[1], "1");
+		conn->joins_capped = span_is(rows->cells[2], "0");
+	}
 	rows_close(rows);
 	return more;
 }
 
-/* Sets the row limit, in one statement with any other settings. */
+/*
+ * Sets the row limit, in one statement with any other settings.  Only free SQL
+ * has one, and only that is held to max_join_size, which would also refuse
+ * mcpd's own reads of information_schema.
+ */
 static int
 set_row_limit(struct conn *conn, const char *others, uint64_t rows)
 {
@@ -76,6 +93,8 @@ set_row_limit(struct conn *conn, const char *others, uint64_t rows)
 	int status;
 
 	buf_printf(&sql, "SET %ssql_select_limit = %" PRIu64, others, rows);
+	if (conn->joins_capped)
+		buf_printf(&sql, ", sql_big_selects = %d", rows == UINT64_MAX);
 	if ((status = conn_run(conn, buf_str(&sql))) == 0)
 		conn->row_limit = rows;
 	buf_free(&sql);
@@ -87,9 +106,10 @@ session_start(struct conn *conn, bool writer, unsigned seconds)
 {
 	write_session(conn, writer, seconds);
 	buf_adds(&conn->session, ", ");
-	if (set_row_limit(conn, buf_str(&conn->session), UINT64_MAX) == -1)
+	if (set_row_limit(conn, buf_str(&conn->session), UINT64_MAX) == -1 ||
+	    read_session(conn) == -1)
 		return -1;
-	return pin_identity(conn);
+	return conn->joins_capped ? set_row_limit(conn, "", UINT64_MAX) : 0;
 }
 
 int
@@ -103,6 +123,9 @@ conn_reset(struct conn *conn)
 {
 	if (conn_begin_statement(conn) == -1)
 		return -1;
+	if (conn->init_connect)
+		return conn_fail(conn, CR_UNKNOWN_ERROR,
+		    "A reset would lose what init_connect has set");
 	if (mysql_reset_connection(conn->mysql) != 0)
 		return conn_fail_client(conn);
 	prepared_forget_all(conn);
@@ -112,5 +135,5 @@ conn_reset(struct conn *conn)
 	if (conn->error.number != ER_WRONG_VALUE_FOR_VAR)
 		return -1;
 	return conn_fail(conn, CR_UNKNOWN_ERROR,
-	    "The session has changed its schema or role, or its time zone");
+	    "The session has changed its schema or role");
 }
