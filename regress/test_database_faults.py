@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from conftest import Schema
+from declare import tool
 from harness import Failure, Server, wait_for
 from load import Load
 from relay import Relay, conf_by
@@ -127,3 +128,24 @@ def test_cut_off_in_mid_result(db, mcpd):
             load.advance()
     assert all("lost" in failure.message or "down" in failure.message
                for failure in load.failures)
+
+
+@pytest.mark.parametrize("number, free, written", [
+    (1020, "retriable", "retriable"), (1047, "retriable", "retriable"),
+    (1637, "retriable", "retriable"), (3572, "retriable", "retriable"),
+    (1004, "server-error", "server-error"),
+    (1369, "validation-failed", "validation-failed"),
+    (1526, "validation-failed", "validation-failed")])
+def test_an_error_is_laid_at_the_right_door(db, mcpd, number, free, written):
+    db.sql(f"""CREATE TABLE t (i INT);
+        CREATE FUNCTION fault() RETURNS INT NO SQL BEGIN
+            SIGNAL SQLSTATE 'HY000' SET MYSQL_ERRNO = {number}; RETURN 1; END;
+        CREATE VIEW faulty AS SELECT fault() AS i""")
+    db.account(f"{db.name}_writer", "writes", "SELECT, INSERT")
+    put = tool("put", "write", 'sql "INSERT INTO t SELECT i FROM faulty"')
+    client = mcpd(
+        db.conf(put + "trust 127.0.0.2 as staff write", "query allow staff\n"
+                f'writer "{db.name}_writer" password file "w.pw"'),
+        db.files | {"w.pw": "writes"}).client(source="127.0.0.2")
+    assert client.fails("query", sql="SELECT i FROM faulty").type == free
+    assert client.fails("put").type == written

@@ -23,19 +23,25 @@ static const struct known_error {
 	{ 1370, CAUSE_DENIED }, /* routine */
 	{ 1792, CAUSE_DENIED }, /* read-only transaction */
 
+	{ 1022, CAUSE_VALUE, "a value that must be unique exists already" },
 	{ 1048, CAUSE_VALUE, "a value that is required is missing" },
 	{ 1062, CAUSE_VALUE, "a value that must be unique exists already" },
+	{ 1169, CAUSE_VALUE, "a value that must be unique exists already" },
 	{ 1216, CAUSE_VALUE, "a value refers to a row that does not exist" },
 	{ 1217, CAUSE_VALUE, "other rows still refer to this one" },
 	{ 1264, CAUSE_VALUE, "a number is out of range" },
 	{ 1265, CAUSE_VALUE, "a value is not one that its column takes" },
 	{ 1292, CAUSE_VALUE, "a value is not one that its column takes" },
 	{ 1366, CAUSE_VALUE, "a value is not one that its column takes" },
+	{ 1369, CAUSE_VALUE, "a value fails one of the table's checks" },
 	{ 1406, CAUSE_VALUE, "a value is too long" },
 	{ 1451, CAUSE_VALUE, "other rows still refer to this one" },
 	{ 1452, CAUSE_VALUE, "a value refers to a row that does not exist" },
+	{ 1526, CAUSE_VALUE, "a value is not one that its column takes" },
 	{ 1586, CAUSE_VALUE, "a value that must be unique exists already" },
 	{ 1690, CAUSE_VALUE, "a number is out of range" },
+	{ 1761, CAUSE_VALUE, "a value that must be unique exists already" },
+	{ 1762, CAUSE_VALUE, "a value that must be unique exists already" },
 	{ 3140, CAUSE_VALUE, "a value is not valid JSON" },
 	{ 3819, CAUSE_VALUE, "a value fails one of the table's checks" },
 	{ 4025, CAUSE_VALUE, "a value fails one of the table's checks" },
@@ -47,6 +53,7 @@ static const struct known_error {
 	{ 1969, CAUSE_TIME }, /* MariaDB */
 	{ 3024, CAUSE_TIME }, /* MySQL */
 
+	{ 1020, CAUSE_BUSY }, /* a row changed under the snapshot */
 	{ 1028, CAUSE_BUSY }, /* a sort was interrupted */
 	{ 1040, CAUSE_BUSY }, /* too many connections */
 	{ 1203, CAUSE_BUSY }, /* too many of the account's */
@@ -55,8 +62,11 @@ static const struct known_error {
 	{ 1317, CAUSE_BUSY }, /* KILL QUERY */
 	{ 1412, CAUSE_BUSY }, /* a table changed under the snapshot */
 	{ 1615, CAUSE_BUSY }, /* or under a prepared statement */
+	{ 1637, CAUSE_BUSY }, /* too many transactions */
+	{ 3572, CAUSE_BUSY }, /* NOWAIT */
 	{ 1226, CAUSE_QUOTA },
 
+	{ 1047, CAUSE_LOST }, /* a Galera node is out of its cluster */
 	{ 1053, CAUSE_LOST }, /* shutting down */
 	{ 1152, CAUSE_LOST }, /* aborted */
 	{ 1158, CAUSE_LOST }, /* these four: reading and writing packets */
@@ -80,7 +90,8 @@ static const struct known_error {
 	{ 3118, CAUSE_CREDENTIALS }, /* these two: locked */
 	{ 4151, CAUSE_CREDENTIALS },
 
-	{ 1016, CAUSE_FAULT }, /* these: files, disks and engines */
+	{ 1004, CAUSE_FAULT }, /* these: files, disks and engines */
+	{ 1005, CAUSE_FAULT }, { 1016, CAUSE_FAULT }, { 1018, CAUSE_FAULT },
 	{ 1017, CAUSE_FAULT }, { 1021, CAUSE_FAULT }, { 1024, CAUSE_FAULT },
 	{ 1026, CAUSE_FAULT }, { 1030, CAUSE_FAULT }, { 1033, CAUSE_FAULT },
 	{ 1034, CAUSE_FAULT }, { 1114, CAUSE_FAULT }, { 1194, CAUSE_FAULT },
