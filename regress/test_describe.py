@@ -317,3 +317,20 @@ def test_several_databases(db, mcpd):
     assert clerk.fails("describe_data", database=db.name).type == "not-found"
     guest = daemon.client(source="127.0.0.3").call("describe_data")
     assert list(guest) == ["about", "truncated"]
+
+
+def test_tables_whose_names_differ_only_in_case(db, mcpd):
+    db.sql("CREATE TABLE pair (small INT); CREATE TABLE PAIR (large INT);"
+           "CREATE TABLE other (i INT)")
+    answer = mcpd(db.conf(), db.files).call("describe_data", tables=["pair"])
+    assert {name: list(table["columns"])
+            for name, table in answer["tables"].items()} == {
+                "pair": ["small"], "PAIR": ["large"]}
+
+
+def test_a_broken_view_is_not_shown_as_having_no_columns(db, mcpd):
+    db.sql("""CREATE TABLE gone (a INT); CREATE TABLE kept (a INT);
+        CREATE VIEW broken AS SELECT a FROM gone; DROP TABLE gone""")
+    tables = mcpd(db.conf(), db.files).call("describe_data")["tables"]
+    assert "cannot be read" in tables["broken"]["error"]
+    assert "error" not in tables["kept"]

@@ -49,6 +49,7 @@ struct catalog_table {
 	const struct term *term; /* or NULL */
 	const char *comment;	 /* or NULL */
 	bool view;
+	bool broken; /* the server lists it, but none of its columns */
 	bool sized;
 	uint64_t rows;
 	bool wanted; /* by the step under way */

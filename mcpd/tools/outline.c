@@ -241,6 +241,9 @@ write_table_head(struct sheet *sheet, const struct catalog *catalog,
 {
 	if (table->view)
 		jw_bool(sheet->out, "view", true);
+	if (table->broken)
+		jw_string(sheet->out, "error",
+		    "Its columns cannot be read; tell the operator.");
 	if (table->sized)
 		jw_uint(sheet->out, "approx_rows", rough(table->rows));
 	write_about(sheet, table_meaning(table));

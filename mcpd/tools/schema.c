@@ -47,7 +47,8 @@ add_wanted(struct buf *sql, const struct catalog *catalog,
 			buf_addc(sql, ',');
 		sql_add_string(sql, span_of(tables[i]->name));
 	}
-	buf_addc(sql, ')');
+	/* MariaDB would take ('A','a') for one name, and open only that. */
+	buf_adds(sql, count > 1 ? ",'')" : ")");
 }
 
 struct conn *
@@ -349,6 +350,7 @@ schema_read_details(struct call *call, struct catalog *catalog, size_t count)
 		tables, all) == -1)
 		return -1;
 	for (size_t i = 0; i < count; i++) {
+		tables[i]->broken = TAILQ_EMPTY(&tables[i]->columns);
 		drop_hidden_keys(tables[i]);
 		log_stray_columns(catalog, tables[i]);
 	}
