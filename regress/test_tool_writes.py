@@ -126,3 +126,26 @@ def test_a_lost_connection_is_never_retried(shop, mcpd):
     assert failure.json["details"] == {"outcome": "unknown"}
     wait_for(lambda: titled(shop, "during"))
     assert titled(shop, "before") == ()
+
+
+@pytest.mark.parametrize("kind, key", [
+    ("INT", -5), ("BIGINT", -2**63), ("BIGINT UNSIGNED", 2**64 - 5)])
+def test_a_given_id_keeps_its_sign(db, mcpd, kind, key):
+    db.sql(f"""CREATE TABLE `a b` (id {kind} AUTO_INCREMENT PRIMARY KEY);
+        CREATE TABLE copies (id DECIMAL(20));
+        CREATE VIEW front AS SELECT id FROM `a b`""")
+    db.account(f"{db.name}_writer", "writes", "INSERT")
+    copy = 'sql copy "INSERT INTO copies VALUES (:made.new_id)"'
+    tools = "".join(
+        tool(name, "write", f'sql made "INSERT {into} VALUES ({key})"', copy)
+        for name, into in [("direct", f"IGNORE INTO {db.name}.`a b`"),
+                           ("bare", "`a b` (id)"), ("viewed", "front")])
+    mio = mcpd(db.conf(tools + "trust 127.0.0.2 as staff write",
+                       f'writer "{db.name}_writer" password file "w.pw"'),
+               db.files | {"w.pw": "writes"}).client(source="127.0.0.2")
+    # A view does not tell which of its columns is the id.
+    assert mio.fails("viewed").type == "server-error"
+    assert int(mio.call("direct")["made"]["new_id"]) == key
+    assert db.sql("SELECT id FROM copies") == ((key,),)
+    db.sql("DELETE FROM `a b`")
+    assert int(mio.call("bare")["made"]["new_id"]) == key

@@ -6,6 +6,8 @@
 #include <string.h>
 
 #include "lib/utf8.h"
+#include "sql/lex.h"
+#include "sql/lookup.h"
 #include "sql/rebind.h"
 #include "tools/answer.h"
 
@@ -189,6 +191,74 @@ keep_changes(struct gather *g, struct answer *answer, const struct rows *rows)
 	call->rows += rows->changed;
 }
 
+static const char *
+unquoted(struct arena *arena, struct sql_token token)
+{
+	struct buf text = { 0 };
+	const char *name;
+
+	sql_add_unquoted(&text, token);
+	name = arena_string(arena, buf_span(&text));
+	buf_free(&text);
+	return name;
+}
+
+/* Finds no row unless the statement inserts into a table that has an id. */
+static int
+find_id_type(struct conn *conn, struct arena *arena, const struct statement *st,
+    struct found **row)
+{
+	static const char *const verbs[] = { "INSERT", "REPLACE", NULL };
+	static const char *const fillers[] = { "LOW_PRIORITY", "DELAYED",
+		"HIGH_PRIORITY", "IGNORE", "INTO", NULL };
+	struct sql_lexer lexer = sql_lexer(span_of(st->sql));
+	const char *schema = st->database->writer->schema;
+	struct sql_token table;
+
+	*row = NULL;
+	if (!sql_is_one_of(sql_next(&lexer), verbs))
+		return 0;
+	do
+		table = sql_next(&lexer);
+	while (table.kind == SQL_LIVE_COMMENT || sql_is_one_of(table, fillers));
+	if (sql_is_symbol(sql_next(&lexer), '.')) {
+		schema = unquoted(arena, table);
+		table = sql_next(&lexer);
+	}
+	return lookup(conn, arena, row,
+	    "SELECT COLUMN_TYPE FROM information_schema.COLUMNS "
+	    "WHERE TABLE_SCHEMA = %t AND TABLE_NAME = %t "
+	    "AND INSTR(EXTRA, 'auto_increment')",
+	    schema, unquoted(arena, table));
+}
+
+/* The protocol sends an id without its sign, so -1 reads as 2^64 - 1. */
+static int
+settle_sign(struct call *call, struct answer *answer, struct conn *conn,
+    uint64_t id)
+{
+	const struct statement *st = answer->section->statement;
+	struct span *cell = &answer->rows->cells[1];
+	struct arena *arena = &call->arena;
+	struct found *row;
+
+	if (find_id_type(conn, arena, st, &row) == -1)
+		return call_sql_failed(call, conn, st);
+	if (row != NULL) {
+		if (strstr(row->cells[0], "unsigned") == NULL)
+			*cell = span_of(arena_printf(arena, "-%" PRIu64, -id));
+		return 0;
+	}
+
+	/* One that the server made up is never negative. */
+	if (lookup(conn, arena, &row, "SELECT LAST_INSERT_ID()") == -1)
+		return call_sql_failed(call, conn, st);
+	if (row != NULL && span_is(*cell, row->cells[0]))
+		return 0;
+	return run_fault(call, st,
+	    "the sign of new_id is unknown; insert into the table, not a view");
+}
+
 static int
 next_row(const struct answer *answer, struct rows *rows)
 {
@@ -252,10 +322,12 @@ fetch_once(struct gather *g, struct answer *answer)
 	const struct statement *st = answer->section->statement;
 	struct conn *conn;
 	struct rows *rows;
+	uint64_t id;
 	int status = 0;
 
 	if ((rows = execute(g, answer->section, &conn)) == NULL)
 		return -1;
+	id = st->effect == EFFECT_READS ? 0 : rows->insert_id;
 	if (st->effect == EFFECT_READS)
 		status = keep_rows(g, answer, rows, conn);
 	else if (!answer_check_columns(answer->section, rows->columns,
@@ -265,6 +337,8 @@ fetch_once(struct gather *g, struct answer *answer)
 		keep_changes(g, answer, rows);
 	rows_close(rows);
 	if (status == -1 || run_warnings(g->call, st, conn, &g->warnings) == -1)
+		return -1;
+	if (id > INT64_MAX && settle_sign(g->call, answer, conn, id) == -1)
 		return -1;
 	if (answer->page != NULL &&
 	    page_close(answer->page, g->call, conn) == -1)
