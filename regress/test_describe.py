@@ -332,5 +332,6 @@ def test_a_broken_view_is_not_shown_as_having_no_columns(db, mcpd):
     db.sql("""CREATE TABLE gone (a INT); CREATE TABLE kept (a INT);
         CREATE VIEW broken AS SELECT a FROM gone; DROP TABLE gone""")
     tables = mcpd(db.conf(), db.files).call("describe_data")["tables"]
+    db.sql("DROP VIEW broken")  # MySQL would warn other tests of it
     assert "cannot be read" in tables["broken"]["error"]
     assert "error" not in tables["kept"]
