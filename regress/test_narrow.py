@@ -212,9 +212,10 @@ def test_no_condition_meets_a_hidden_name(site):
                 "PARTITIONS", "KEY_COLUMN_USAGE", "TABLE_CONSTRAINTS")),
             ("CHECK_CONSTRAINTS", "CONSTRAINT_SCHEMA"),
             ("REFERENTIAL_CONSTRAINTS", "CONSTRAINT_SCHEMA")]:
-        assert "warnings" not in site.ann.call(
-            "query", sql=f"SELECT 1 FROM information_schema.{table} WHERE"
-            f" CAST(IF({column} REGEXP '{hidden}', {column}, 0) AS SIGNED)")
+        # It overflows if it runs on one.
+        assert site.ann.rows(
+            f"SELECT 1 FROM information_schema.{table} WHERE"
+            f" EXP(1000 * ({column} REGEXP '{hidden}')) = 0") == []
     assert site.ann.rows("SHOW VARIABLES WHERE Variable_name = 'version'")
     assert site.ann.rows("DESCRIBE information_schema.TABLES")
 
@@ -520,3 +521,13 @@ def test_the_host_part_is_the_readers_and_no_key_is_needed(db, mcpd):
                   (f"{db.name}_n",)) == (("%",),)
     assert daemon.start().rows("SELECT * FROM t") == [[1, 1], [2, 2]]
     assert daemon.rows("SELECT id FROM t") == [[1], [2]]
+
+
+def test_no_warning_names_a_hidden_view(site, db):
+    db.sql("""CREATE TABLE gone (a INT);
+        CREATE VIEW secret_plan AS SELECT a FROM gone; DROP TABLE gone""")
+    try:
+        said = site.said("SELECT COUNT(*) FROM information_schema.COLUMNS")
+    finally:
+        db.sql("DROP VIEW secret_plan")
+    assert "rows" in said and "secret_plan" not in said

@@ -196,7 +196,10 @@ query_run(struct call *call)
 	    (may_quote = narrow_may_quote(call, conn, account, sql)) == -1 ||
 	    shield_catalog(call, conn, sql) == -1)
 		return -1;
-	return write_table(call, conn, sql, may_quote);
+
+	/* MySQL's catalog warns of every broken view, hidden or not. */
+	return write_table(call, conn, sql,
+	    may_quote || may_probe_catalog(call, sql));
 }
 
 const struct tool_ops query_ops = { .setup = query_setup, .run = query_run };
