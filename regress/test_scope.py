@@ -113,6 +113,32 @@ def test_zerofill_keys_match(db, mcpd):
     assert keys(person(daemon, "ann"), "z") == ["0", "10"]
 
 
+@pytest.mark.parametrize("beside", ["", "words.k"])
+@pytest.mark.parametrize("column, mine, other", [
+    ("FLOAT", "0.1", "0.2"), ("BIT(8)", "200", "5"), ("BIT(12)", "5", "53"),
+    ("TIME", "'10:00'", "'11:00'"), ("YEAR", "2024", "2025"),
+    ("BINARY(2)", "X'ff01'", "X'3f01'"), ("JSON", "'[1]'", "'2'"),
+    ("INT", "1", "0"), ("INT(3) ZEROFILL", "1", "0"),
+])
+def test_a_key_of_any_type_matches(db, mcpd, column, mine, other, beside):
+    """Among keys that are for some other column, in a read and a write."""
+    db.sql(f"CREATE TABLE t (k {column}, a INT); CREATE TABLE words (k TEXT);"
+           f"INSERT INTO t VALUES ({mine}, 1), ({other}, 2)")
+    db.account(f"{db.name}_w", "pw", "SELECT, UPDATE")
+    daemon = mcpd(db.conf(
+        'role boss\ntrust 127.0.0.2 as staff person "ann" write\n'
+        + scope("s", "SELECT k FROM t WHERE a = 1"
+                if "ZERO" in column else
+                "SELECT CAST(k AS BINARY) FROM t WHERE a = 1"
+                " UNION SELECT 'red' UNION SELECT '25'", f"{beside} t.k")
+        + tool("t", 'sql "SELECT a FROM t WHERE :s(k)"')
+        + tool("bump", "write", 'sql "UPDATE t SET a = 3 WHERE :s(k)"'),
+        f'writer "{db.name}_w" password file "w.pw"'),
+        db.files | {"w.pw": "pw"})
+    assert keys(person(daemon, "ann"), "t") == ["1"]
+    assert person(daemon, "ann").call("bump") == {"rows_changed": 1}
+
+
 def test_five_thousand_keys(daemon):
     for table in "notes", "mixed":
         assert keys(person(daemon, "many"), table) == ["5999"]

@@ -1,11 +1,26 @@
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "tools/keys.h"
 #include "lib/log.h"
 #include "lib/pack.h"
 #include "sql/lookup.h"
 #include "tools/recent.h"
+
+static enum keys_kind
+column_kind(const struct column *column)
+{
+	if (column->kind == CELL_FLOAT || column->kind == CELL_JSON ||
+	    strcmp(column->type, "time") == 0 ||
+	    strcmp(column->type, "year") == 0)
+		return KEYS_PRINTED;
+	if (column->kind == CELL_INTEGER)
+		return KEYS_INTEGER;
+	if (column->kind == CELL_BIT)
+		return KEYS_BITS;
+	return column->kind == CELL_BINARY ? KEYS_BINARY : KEYS_TEXT;
+}
 
 int
 cover_kind(struct conn *conn, const struct cover *cover, enum keys_kind *kind)
@@ -19,33 +34,39 @@ cover_kind(struct conn *conn, const struct cover *cover, enum keys_kind *kind)
 	buf_free(&sql);
 	if (rows == NULL)
 		return -1;
-	if (rows->columns[0].kind == CELL_INTEGER)
-		*kind = KEYS_INTEGER;
-	else if (rows->columns[0].kind == CELL_BINARY)
-		*kind = KEYS_BINARY;
-	else
-		*kind = KEYS_TEXT;
+	*kind = column_kind(&rows->columns[0]);
 	rows_close(rows);
 	return 0;
 }
 
 /* Comparing as text is exact for any column, so that is what doubt gives. */
-static enum keys_kind
-scope_kind(const struct conf *conf, const struct scope *scope,
-    struct conn *conn)
+static struct span
+read_kinds(struct call *call, const struct scope *scope, struct conn *conn)
 {
-	enum keys_kind all = KEYS_KINDS, kind;
 	const struct cover *cover;
+	struct buf all = { 0 };
+	enum keys_kind kind;
+	struct span kinds;
 
-	TAILQ_FOREACH(cover, &conf->scopes->covers, entry) {
+	TAILQ_FOREACH(cover, &call->conf->scopes->covers, entry) {
 		if (cover->scope != scope)
 			continue;
-		if (cover_kind(conn, cover, &kind) == -1 ||
-		    (all != KEYS_KINDS && all != kind))
-			return KEYS_TEXT;
-		all = kind;
+		if (cover_kind(conn, cover, &kind) == -1)
+			kind = KEYS_TEXT;
+		buf_addc(&all, (char)kind);
 	}
-	return all;
+	kinds = arena_span(&call->arena, buf_span(&all));
+	buf_free(&all);
+	return kinds;
+}
+
+static enum keys_kind
+shared_kind(struct span kinds)
+{
+	for (size_t i = 1; i < kinds.len; i++)
+		if (kinds.p[i] != kinds.p[0])
+			return KEYS_TEXT;
+	return (enum keys_kind)kinds.p[0];
 }
 
 static int
@@ -58,16 +79,21 @@ refuse(struct call *call, const struct scope *scope, const char *why)
 	    "Tell its operator; the cause is in the log.");
 }
 
+static struct span
+unpadded(struct span key)
+{
+	while (key.len > 1 && key.p[0] == '0')
+		key = span_skip(key, 1);
+	return key;
+}
+
 /* Among integers, the zeros of ZEROFILL are no part of a key. */
 static struct span
 key_of(const struct rows *rows, enum keys_kind kind)
 {
-	struct span key = rows->cells[0];
-
 	if (kind == KEYS_INTEGER && rows->columns[0].kind == CELL_INTEGER)
-		while (key.len > 1 && key.p[0] == '0')
-			key = span_skip(key, 1);
-	return key;
+		return unpadded(rows->cells[0]);
+	return rows->cells[0];
 }
 
 /* Packs each key that is new. */
@@ -101,23 +127,23 @@ pack_keys(struct call *call, const struct scope *scope, struct conn *conn,
 	return status == 0 ? 0 : call_sql_failed(call, conn, scope->statement);
 }
 
-/* Packs the kind, then the keys. */
+/* Packs the kinds, then the keys. */
 static int
 read_keys(struct call *call, const struct scope *scope, struct buf *packed)
 {
 	static const struct binding none[] = { { 0 } };
 	struct conn *conn = run_connect(call, scope->statement);
-	enum keys_kind kind;
+	struct span kinds;
 	struct rows *rows;
 	int status;
 
 	if (conn == NULL)
 		return -1;
-	kind = scope_kind(call->conf, scope, conn);
-	pack_u32(packed, kind);
+	kinds = read_kinds(call, scope, conn);
+	pack_span(packed, kinds);
 	if ((rows = run_statement(call, scope->statement, none, &conn)) == NULL)
 		return -1;
-	status = pack_keys(call, scope, conn, rows, kind, packed);
+	status = pack_keys(call, scope, conn, rows, shared_kind(kinds), packed);
 	rows_close(rows);
 	return status;
 }
@@ -139,7 +165,8 @@ unpack_keys(struct arena *arena, struct keys *keys, struct span packed)
 {
 	struct unpack u = { packed }, counter;
 
-	keys->kind = (enum keys_kind)unpack_below(&u, KEYS_KINDS);
+	keys->kinds = unpack_span(&u, packed.len);
+	keys->kind = shared_kind(keys->kinds);
 	for (counter = u; counter.rest.len > 0; keys->count++)
 		unpack_span(&counter, SCOPE_KEY_BYTES);
 	keys->list = arena_alloc(arena, keys->count, sizeof(*keys->list));
@@ -220,7 +247,10 @@ add_list(struct bound_sql *out, const struct keys *keys, enum value_kind kind)
 	for (size_t i = 0; i < keys->count; i++) {
 		struct value value = { .kind = kind, .text = keys->list[i] };
 
-		if (kind == VALUE_INT && !integer_value(keys->list[i], &value))
+		/* Bytes decide after this, and ZEROFILL prints its zeros. */
+		if (kind == VALUE_INT && keys->kind != KEYS_INTEGER)
+			value.text = unpadded(value.text);
+		if (kind == VALUE_INT && !integer_value(value.text, &value))
 			continue;
 		if (count++ > 0)
 			buf_addc(&out->sql, ',');
@@ -233,28 +263,81 @@ add_list(struct bound_sql *out, const struct keys *keys, enum value_kind kind)
 	buf_adds(&out->sql, count > 0 ? ")" : "NULL) IS TRUE");
 }
 
+static bool
+is_filter_of(const struct statement *statement, const struct part *part,
+    const struct cover *cover)
+{
+	for (const struct table_read *read = statement->reads->tables;
+	     read != NULL; read = read->next)
+		for (const struct filter *f = read->filters; f != NULL;
+		     f = f->next)
+			if (f->at == part->text.p && !read->shadowed &&
+			    strcasecmp(f->column, cover->column) == 0 &&
+			    cover_is_on(cover,
+				statement_schema(statement, read), read->table))
+				return true;
+	return false;
+}
+
+static enum keys_kind
+predicate_kind(const struct conf *conf, const struct keys *keys,
+    const struct statement *statement, const struct part *part)
+{
+	const char *kind = keys->kinds.p;
+	const struct cover *cover;
+
+	TAILQ_FOREACH(cover, &conf->scopes->covers, entry) {
+		if (cover->scope != keys->scope)
+			continue;
+		if (is_filter_of(statement, part, cover))
+			return (enum keys_kind)kind[0];
+		kind++;
+	}
+	return keys->kind;
+}
+
 /*
  * A collation holds "a" equal to "A ", and a number equal to any text that
  * starts with it.  So the first list only lets an index in, and bytes decide.
  */
-void
-keys_add_predicate(struct bound_sql *out, const struct keys *keys,
+static void
+add_printed(struct bound_sql *out, const struct keys *keys, enum keys_kind kind,
     const char *column)
 {
+	if (kind != KEYS_PRINTED) {
+		buf_adds(&out->sql, column);
+		add_list(out, keys,
+		    kind == KEYS_INTEGER ? VALUE_INT : VALUE_TEXT);
+		buf_adds(&out->sql, " AND ");
+	}
+	sql_format(&out->sql, "CAST(CONVERT(%s USING utf8mb4) AS BINARY)",
+	    column);
+	add_list(out, keys, VALUE_BINARY);
+}
+
+void
+keys_add_predicate(struct bound_sql *out, const struct conf *conf,
+    const struct keys *keys, const struct statement *statement,
+    const struct part *part)
+{
+	enum keys_kind kind;
+
 	if (keys->count == 0) {
 		buf_adds(&out->sql, "(FALSE)");
 		return;
 	}
-	sql_format(&out->sql, "(%s", column);
+	kind = predicate_kind(conf, keys, statement, part);
+	buf_addc(&out->sql, '(');
 	if (keys->kind == KEYS_INTEGER) {
+		buf_adds(&out->sql, part->column);
 		add_list(out, keys, VALUE_INT);
-	} else if (keys->kind == KEYS_BINARY) {
+	} else if (kind == KEYS_BINARY || kind == KEYS_BITS) {
+		sql_format(&out->sql,
+		    kind == KEYS_BITS ? "CAST(%s AS BINARY)" : "%s",
+		    part->column);
 		add_list(out, keys, VALUE_BINARY);
 	} else {
-		add_list(out, keys, VALUE_TEXT);
-		sql_format(&out->sql,
-		    " AND CAST(CONVERT(%s USING utf8mb4) AS BINARY)", column);
-		add_list(out, keys, VALUE_BINARY);
+		add_printed(out, keys, kind, part->column);
 	}
 	buf_addc(&out->sql, ')');
 }

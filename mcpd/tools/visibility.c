@@ -94,7 +94,7 @@ predicate_expand(struct call *call, const struct statement *statement,
 	}
 	if ((keys = keys_of(call, scope)) == NULL)
 		return -1;
-	keys_add_predicate(out, keys, part->column);
+	keys_add_predicate(out, call->conf, keys, statement, part);
 	return 0;
 }
 
