@@ -13,6 +13,7 @@ TEXTS = [
     "c sharp", "100% done", "100 done", "a_b", "axb", "mail a@b.com", "wow!",
     "back\\slash", "it's \"quoted\"", "ハハ", "パパ", "はは", "École", "ecole",
     "ПРИВЕТ мир", "ＤＡＴＡ", "one two", "two one", "x - y", "", None,
+    "ΟΔΟΣ", "οδος",
 ]
 CASES = {
     "data": [0], "MAIN it": [0], "猫": [1], "🌸": [2], "c++": [4], "100%": [6],
@@ -22,6 +23,7 @@ CASES = {
     "one　two": [21, 22], "　 done\t\n": [6, 7], '"one two"': [21],
     "“two one”": [22], 'two -"one two"': [22], "done -%": [7], "-": [23],
     '"- y"': [23], "+": [4], "' OR 1=1 --x": [],
+    "ΟΔΟΣ": [26, 27], "οδος": [26, 27], "οδο -σ": [],
 }
 
 FIND = tool(
@@ -45,7 +47,8 @@ def found(client, q, name="find"):
 
 
 LONG = ["🌸" * 100 + "Needle" + "猫" * 100, "é" * 60 + "needle" + "x" * 60,
-        "é" * 61 + "needle" + "x" * 61, "needle" + "x" * 70, None]
+        "é" * 61 + "needle" + "x" * 61, "needle" + "x" * 70, None,
+        "x" * 70 + "οδος"]
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +70,7 @@ def test_terms(daemon, q):
 def test_no_search_is_every_row_and_null_holds_no_word(daemon):
     assert len(daemon.call("find")["rows"]) == len(TEXTS)
     assert found(daemon, "-e -a -c") == [
-        1, 2, 11, 14, 15, 16, 19, 20, 23, 24, 25]
+        1, 2, 11, 14, 15, 16, 19, 20, 23, 24, 25, 26, 27]
 
 
 def test_another_character_set(daemon):
@@ -93,10 +96,21 @@ def test_a_bad_search_is_explained(daemon, q, message):
     (0, "absent", "🌸" * 100 + "Needle" + "猫" * 20 + "…"),
     (3, None, LONG[3]),
     (4, "needle", None),
-], ids=range(8))
+    (5, "ΟΔΟΣ", "…" + "x" * 60 + "οδος"),
+], ids=range(9))
 def test_snippets(daemon, row, q, expected):
     arguments = {"id": row} | ({"q": q} if q else {})
     assert daemon.call("cut", **arguments) == {"text": expected}
+
+
+def test_a_binary_columns_snippet_counts_characters(db, mcpd):
+    db.sql("CREATE TABLE t (id INT, body BLOB)")
+    fill(db, "t", ["猫" * 50 + "needle"])
+    daemon = mcpd(db.conf(tool(
+        "cut", 'param q search "Words"',
+        'sql one "SELECT :q.snippet(body) AS text FROM t"')), db.files)
+    for q in "needle", "-x":
+        assert daemon.call("cut", q=q) == {"text": "猫" * 50 + "needle"}
 
 
 # Letters that some collation or stopword list confuses with one another.

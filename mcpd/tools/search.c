@@ -6,8 +6,12 @@
 #include "tools/search.h"
 #include "tools/visibility.h"
 
+#define AS_TEXT "CONVERT(%s USING utf8mb4)"
 #define FOLD_OPEN "LOWER(CONVERT("
 #define FOLD_CLOSE " USING utf8mb4) COLLATE utf8mb4_bin)"
+#define SIGMA_CAPITAL "\xce\xa3"
+#define SIGMA_FINAL "\xcf\x82"
+#define SIGMA "\xcf\x83"
 #define ELLIPSIS "'\xe2\x80\xa6'"
 
 static int
@@ -31,12 +35,31 @@ search_check(const struct param *param, struct span text,
 	return parse(&terms, param, text, failure);
 }
 
-static void
-add_folded_value(struct bound_sql *out, struct span text)
+static bool
+has_sigma(struct span term)
 {
-	buf_adds(&out->sql, FOLD_OPEN);
-	bound_add(out, TEXT_VALUE(text));
+	return memmem(term.p, term.len, SIGMA_CAPITAL, 2) != NULL ||
+	    memmem(term.p, term.len, SIGMA_FINAL, 2) != NULL ||
+	    memmem(term.p, term.len, SIGMA, 2) != NULL;
+}
+
+/*
+ * The column in lower case, or without one the term.  The capital sigma has two
+ * small forms, and only a term with one of them pays for making them one.
+ */
+static void
+add_folded(struct bound_sql *out, struct span term, const char *column)
+{
+	const bool sigma = has_sigma(term);
+
+	buf_adds(&out->sql, sigma ? "REPLACE(" FOLD_OPEN : FOLD_OPEN);
+	if (column != NULL)
+		buf_adds(&out->sql, column);
+	else
+		bound_add(out, TEXT_VALUE(term));
 	buf_adds(&out->sql, FOLD_CLOSE);
+	if (sigma)
+		buf_adds(&out->sql, ", '" SIGMA_FINAL "', '" SIGMA "')");
 }
 
 /* A NULL holds no word, so it passes an exclusion. */
@@ -47,8 +70,10 @@ add_like(struct bound_sql *out, struct arena *arena, const struct term *term,
 	struct buf pattern = { 0 };
 
 	term_add_pattern(&pattern, term->text);
-	sql_format(&out->sql, "(" FOLD_OPEN "%s" FOLD_CLOSE " LIKE ", column);
-	add_folded_value(out, arena_span(arena, buf_span(&pattern)));
+	buf_addc(&out->sql, '(');
+	add_folded(out, term->text, column);
+	buf_adds(&out->sql, " LIKE ");
+	add_folded(out, arena_span(arena, buf_span(&pattern)), NULL);
 	buf_adds(&out->sql,
 	    term->excluded ? " ESCAPE '!') IS NOT TRUE" :
 			     " ESCAPE '!') IS TRUE");
@@ -80,9 +105,10 @@ static void
 add_position(struct bound_sql *out, struct span term, const char *column)
 {
 	buf_adds(&out->sql, "COALESCE(NULLIF(LOCATE(");
-	add_folded_value(out, term);
-	buf_printf(&out->sql, ", " FOLD_OPEN "%s" FOLD_CLOSE "), 0), %d)",
-	    column, SNIPPET_SIDE + 1);
+	add_folded(out, term, NULL);
+	buf_adds(&out->sql, ", ");
+	add_folded(out, term, column);
+	buf_printf(&out->sql, "), 0), %d)", SNIPPET_SIDE + 1);
 }
 
 /* Where the snippet ends, from 1. */
@@ -107,8 +133,8 @@ add_snippet(struct bound_sql *out, const struct terms *terms,
 			term = terms->list[i].text;
 	if (term.len == 0) {
 		buf_printf(&out->sql,
-		    "CONCAT(LEFT(CONVERT(%s USING utf8mb4), %d), "
-		    "IF(CHAR_LENGTH(%s) > %d, " ELLIPSIS ", ''))",
+		    "CONCAT(LEFT(" AS_TEXT ", %d), "
+		    "IF(CHAR_LENGTH(" AS_TEXT ") > %d, " ELLIPSIS ", ''))",
 		    column, 2 * SNIPPET_SIDE, column, 2 * SNIPPET_SIDE);
 		return;
 	}
@@ -116,13 +142,13 @@ add_snippet(struct bound_sql *out, const struct terms *terms,
 	add_position(out, term, column);
 	buf_printf(&out->sql,
 	    " > %d, " ELLIPSIS ", ''), "
-	    "SUBSTRING(LEFT(CONVERT(%s USING utf8mb4), ",
+	    "SUBSTRING(LEFT(" AS_TEXT ", ",
 	    SNIPPET_SIDE + 1, column);
 	add_end(out, term, column);
 	buf_adds(&out->sql, "), GREATEST(1, ");
 	add_position(out, term, column);
-	buf_printf(&out->sql, " - %d)), IF(CHAR_LENGTH(%s) > ", SNIPPET_SIDE,
-	    column);
+	buf_printf(&out->sql, " - %d)), IF(CHAR_LENGTH(" AS_TEXT ") > ",
+	    SNIPPET_SIDE, column);
 	add_end(out, term, column);
 	buf_adds(&out->sql, ", " ELLIPSIS ", ''))");
 }
