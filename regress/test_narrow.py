@@ -230,6 +230,11 @@ def test_a_hidden_table_fails_as_an_absent_one(site, sql):
         sql.format(f"{site.db.name}.absent")).replace("absent", "access")
 
 
+@pytest.mark.parametrize("table", ["notes", "tiny", "both_ways"])
+def test_keys_for_other_columns_raise_no_warning(site, table):
+    assert "warnings" not in site.said(f"SELECT * FROM {table}")
+
+
 def test_five_thousand_keys(site):
     many = site.daemon.client(source="127.0.0.3")
     assert many.rows("SELECT body FROM notes") == [["last"]]
@@ -372,6 +377,21 @@ def test_a_stricter_config_needs_new_grants(changed, see, scopes, finding, sql):
         assert site.ann.rows("SELECT id FROM people") == [[1]]
 
 
+@pytest.mark.parametrize("column, mine, other", [
+    ("BIT(8)", "200", "63"), ("FLOAT", "0.1", "0.2"), ("YEAR", "2024", "2025"),
+    ("TIME", "'10:00'", "'11:00'"),
+])
+def test_the_barrier_matches_a_key_of_any_type(changed, column, mine, other):
+    changed.db.sql("DROP TABLE IF EXISTS odd;"
+                   f"CREATE TABLE odd (k {column}, a INT, KEY (k));"
+                   f"INSERT INTO odd VALUES ({mine}, 1), ({other}, 2)")
+    changed.daemon.write(changed.conf(f"{SEE}\nsee odd", SCOPES + (
+        'scope odd {\nsql "SELECT k FROM odd WHERE a = 1"\ncovers odd.k\n}')))
+    changed.apply()
+    changed.daemon.reload()
+    assert changed.ann.rows("SELECT a FROM odd") == [[1]]
+
+
 def test_another_key_is_an_error_not_an_empty_answer(changed):
     changed.daemon.write(files={"n.key": "k" * 32})
     changed.assert_refused("made for another key")
@@ -393,6 +413,18 @@ def test_a_covered_column_that_turns_to_text_needs_new_grants(changed):
     changed.assert_refused("tiny was made for other")
     changed.apply()
     assert sorted(changed.ann.rows("SELECT k FROM tiny")) == [["-1"], ["1"]]
+
+
+def test_so_does_one_that_turns_to_bytes(changed):
+    changed.db.sql("CREATE TABLE turning (k INT, KEY (k))")
+    changed.also("see turning", "turning.k")
+    changed.db.sql("ALTER TABLE turning MODIFY k BIGINT")
+    assert changed.findings() == ""
+    changed.db.sql("ALTER TABLE turning MODIFY k VARBINARY(9);"
+                   "INSERT INTO turning VALUES ('1x')")
+    changed.daemon.reload()
+    assert "1x".encode().hex() not in changed.said("SELECT k FROM turning")
+    changed.assert_refused("its table has changed")
 
 
 def test_check_finds_a_view_that_broke(changed):

@@ -13,6 +13,9 @@
 #define BARRIER "LIMIT 9223372036854775807"
 #define HMAC_BLOCK 64
 
+/* An integer as a server prints it, in hex: "0", or "-" and digits. */
+#define HEX_INTEGER "^(30|(2d)?3[1-9](3[0-9]){0,19})$"
+
 /* What a table's indexes may be used for. */
 struct access {
 	struct buf usable;  /* the names of those with no hidden column */
@@ -167,6 +170,18 @@ is_binary(const struct base_column *column)
 	    span_ends(span_of(column->type), "blob");
 }
 
+/* A cast of any other key would give the caller a warning, or a wrong key. */
+static void
+add_integers_only(struct buf *sql, const struct base_column *column)
+{
+	buf_printf(sql,
+	    "    WHERE IF(j.k REGEXP '" HEX_INTEGER "',\n"
+	    "      CAST(UNHEX(j.k) AS DECIMAL(20)) BETWEEN %s, FALSE)\n",
+	    column->is_unsigned ?
+		"0 AND 18446744073709551615" :
+		"-9223372036854775808 AND 9223372036854775807");
+}
+
 /* A table of the signed keys, as the column's integers or else as bytes. */
 static void
 add_keys(struct buf *sql, const struct account *account,
@@ -185,8 +200,7 @@ add_keys(struct buf *sql, const struct account *account,
 	    "      COLUMNS (k VARCHAR(%d) CHARACTER SET ascii PATH '$')) j\n",
 	    2 * SCOPE_KEY_BYTES);
 	if (is_integer(column))
-		sql_format(sql, "    WHERE CAST(%s AS BINARY) = UNHEX(j.k)\n",
-		    number);
+		add_integers_only(sql, column);
 	buf_adds(sql, "    " BARRIER ") s");
 }
 
@@ -194,11 +208,13 @@ add_keys(struct buf *sql, const struct account *account,
 static void
 add_exact(struct buf *sql, const struct base_column *column)
 {
-	sql_format(sql,
-	    is_integer(column) || is_binary(column) ?
-		"t.%n" :
-		"CAST(CONVERT(t.%n USING utf8mb4) AS BINARY)",
-	    column->name);
+	if (is_integer(column) || is_binary(column))
+		sql_format(sql, "t.%n", column->name);
+	else if (strcmp(column->type, "bit") == 0)
+		sql_format(sql, "CAST(t.%n AS BINARY)", column->name);
+	else
+		sql_format(sql, "CAST(CONVERT(t.%n USING utf8mb4) AS BINARY)",
+		    column->name);
 }
 
 /* An index lets the keys lead, so that the work grows with what is visible. */

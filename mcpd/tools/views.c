@@ -154,6 +154,15 @@ views_plan(struct review *review, const struct account *account)
 	return views;
 }
 
+/* What decides how a view compares a column with keys.  NULL for integers. */
+static const char *
+key_form(const struct base_column *column)
+{
+	if (column->charset != NULL || span_ends(span_of(column->type), "int"))
+		return column->charset;
+	return column->type;
+}
+
 static const char *
 hex_of(struct arena *arena, struct digest digest)
 {
@@ -181,7 +190,7 @@ view_mark(struct review *review, const struct account *account,
 	while ((cover = view_next_cover(review->conf, account, table, cover)) !=
 	    NULL)
 		sql_format(&recipe, " %n(%n %t)", cover->scope->name,
-		    cover->column, view_column(view, cover->column)->charset);
+		    cover->column, key_form(view_column(view, cover->column)));
 	for (const struct base_column *c = view->columns; c != NULL;
 	     c = c->next)
 		if (c->shown && c->default_reads)
