@@ -1,5 +1,6 @@
 """The agency example's answers, against the rows that its generator made."""
 
+import re
 from collections import Counter
 from datetime import timedelta
 from decimal import Decimal
@@ -9,7 +10,7 @@ import pytest
 from agency import (CHANNELS, DOORS, JAPAN, MANAGERS, OPTIONS, TABLES, TODAY,
                     channel_id, manager, messages_of)
 from declare import records, walk
-from harness import Daemon, make_certificate, wait_for
+from harness import Daemon, Failure, make_certificate, wait_for
 
 NAMES = {user["id"]: user["name"] for user in TABLES["discord_users"]}
 MINE = messages_of("mio")
@@ -230,6 +231,41 @@ def test_reservations(mio):
     assert sorted(row[0] for row in rows) == [
         r["id"] for r in TABLES["reservations"]
         if within(r["starts_at"].date(), LAST_MONTH) and not r["cancelled"]]
+
+
+@pytest.mark.parametrize("name", [
+    "search_messages", "get_messages", "reply_network", "activity_stats",
+    "member_sales", "schedules", "reservations"])
+def test_the_widest_period_loses_nothing(mio, name):
+    def answer(since, until):
+        return re.sub(r'"next_cursor":"[^"]*"|"period":{[^}]*}', "",
+                      mio.text(name, since=since, until=until))
+
+    assert answer("1000-01-01", "9999-12-31") == answer("2000-01-01",
+                                                        "2999-01-01")
+    try:
+        earliest = answer("0001-01-01", "2999-01-01")
+    except Failure as failure:
+        assert "1000-01-01" in failure.message
+    else:
+        assert earliest == answer("2000-01-01", "2999-01-01")
+
+
+def test_a_talent_who_left_keeps_their_event_sales(agency, mio):
+    day = {"since": "2001-01-01", "until": "2001-01-01"}
+    agency.server.sql(
+        "INSERT INTO members (id, name, name_en, job, joined_on, active)"
+        " VALUES (900, 'Gone', 'Gone', 'talent', '2000-01-01', FALSE);"
+        "INSERT INTO events VALUES"
+        " (90000, 'Last', 1, 1, '2001-01-01', '18:00', 'held', 100, 7);"
+        "INSERT INTO event_members VALUES (90000, 900, 7)", None, "agency")
+    try:
+        rows = records(mio.call("member_sales", member="Gone", **day))
+    finally:
+        agency.server.sql("DELETE FROM event_members WHERE member_id = 900;"
+                          "DELETE FROM events WHERE id = 90000;"
+                          "DELETE FROM members WHERE id = 900", None, "agency")
+    assert [row["event_sales"] for row in rows] == [700]
 
 
 def test_only_a_director_updates_a_member(daemon, mio):
