@@ -265,6 +265,28 @@ def test_a_write_keeps_to_the_scope(db, mcpd):
     assert db.sql("SELECT * FROM t ORDER BY k") == ((1, 1), (2, 0))
 
 
+@pytest.mark.parametrize("covers, rights, runs", [
+    ("misspelt.k", "*", False), ("t.k other.misspelt", "*", False),
+    ("t.k other.k", "t", True),
+])
+def test_a_write_needs_its_covers_to_exist(db, mcpd, covers, rights, runs):
+    db.sql("CREATE TABLE t (k INT, a INT); CREATE TABLE other (k INT);"
+           "INSERT INTO t VALUES (1, 0), (2, 0)")
+    db.account(f"{db.name}_w", "pw", "SELECT, UPDATE", rights)
+    where = " WHERE :s(k)" * covers.startswith("t.k")
+    daemon = mcpd(db.conf(
+        'role boss\ntrust 127.0.0.2 as staff person "ann" write\n'
+        + scope("s", "SELECT 1", covers)
+        + tool("bump", "write", f'sql "UPDATE t SET a = 1{where}"'),
+        f'writer "{db.name}_w" password file "w.pw"'),
+        db.files | {"w.pw": "pw"})
+    if runs:
+        assert person(daemon, "ann").call("bump") == {"rows_changed": 1}
+    else:
+        assert person(daemon, "ann").fails("bump").type == "server-error"
+        wait_for_log(daemon, "misspelt")
+
+
 @pytest.mark.parametrize("hiding", ["scope", "see"])
 def test_query_in_another_database_is_no_way_round(db, mcpd, hiding):
     other = Schema(db.server)

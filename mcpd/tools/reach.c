@@ -2,6 +2,7 @@
 
 #include "lib/log.h"
 #include "lib/utf8.h"
+#include "sql/errors.h"
 #include "sql/lookup.h"
 #include "tools/keys.h"
 #include "tools/reach.h"
@@ -59,6 +60,14 @@ review_refuse(const struct review *review, struct call *call,
 	    "%s Tell mcpd's operator to run mcpctl check.", message);
 }
 
+static bool
+says_misspelt(const struct conn *conn)
+{
+	const enum sql_cause cause = sql_error_cause(conn_error(conn));
+
+	return cause == CAUSE_MISSING || cause == CAUSE_STATEMENT;
+}
+
 /* A misspelt name would leave the real table open. */
 void
 review_covers(struct review *review, const struct database *database,
@@ -70,7 +79,8 @@ review_covers(struct review *review, const struct database *database,
 	TAILQ_FOREACH(cover, &review->conf->scopes->covers, entry)
 		if ((cover->scope->bit & scopes) &&
 		    cover->scope->database == database &&
-		    cover_kind(review->conn, cover, &kind) == -1)
+		    cover_kind(review->conn, cover, &kind) == -1 &&
+		    (!review->by_writer || says_misspelt(review->conn)))
 			review_failed(review, review->conn, cover->scope->where,
 			    arena_printf(review->arena, "covered column %s.%s",
 				cover->table, cover->column),

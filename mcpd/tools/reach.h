@@ -16,6 +16,7 @@ struct review {
 	struct buf *findings;
 	unsigned count;
 	struct conn *failed; /* on which SQL failed, if any did */
+	bool by_writer; /* who need not be able to read every covered table */
 };
 
 void review_add(struct review *, struct where, const char *, ...) PRINTF(3, 4);

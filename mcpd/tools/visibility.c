@@ -47,9 +47,8 @@ statement_permit(struct call *call, const struct statement *statement)
 		return 0;
 	if ((review.conn = run_connect(call, statement)) == NULL)
 		return -1;
-	/* The writer need not be able to read every covered table. */
-	if (call->tool == NULL || !call->tool->write)
-		review_covers(&review, statement->database, scopes);
+	review.by_writer = call->tool != NULL && call->tool->write;
+	review_covers(&review, statement->database, scopes);
 	review_statement(&review, statement, scopes);
 	if (review.count == 0)
 		recent_put(&recent, SPAN(""));
