@@ -303,11 +303,12 @@ static int
 check_clock(const struct page *page, struct call *call, struct conn *conn,
     size_t k)
 {
+	/* As text, since MariaDB 11 would compare the instants. */
 	static const char sql[] =
 	    "SELECT 1 FROM (SELECT FLOOR(UNIX_TIMESTAMP(?)) AS t) AS instant, "
 	    "(SELECT 1800 AS s UNION SELECT 3600 UNION SELECT 7200) AS shift "
-	    "WHERE FROM_UNIXTIME(t) IN "
-	    "(FROM_UNIXTIME(t - s), FROM_UNIXTIME(t + s))";
+	    "WHERE CONCAT(FROM_UNIXTIME(t)) IN "
+	    "(CONCAT(FROM_UNIXTIME(t - s)), CONCAT(FROM_UNIXTIME(t + s)))";
 	const struct statement *st = page->section->statement;
 	struct rows *rows =
 	    conn_execute(conn, span_of(sql), &page->after[k], 1);
