@@ -29,18 +29,6 @@ is_name(struct sql_token token)
 	return token.kind == SQL_WORD || token.kind == SQL_QUOTED_NAME;
 }
 
-static const char *
-unquoted(struct conf *conf, struct sql_token token)
-{
-	struct buf name = { 0 };
-	const char *copy;
-
-	sql_add_unquoted(&name, token);
-	copy = arena_string(&conf->arena, buf_span(&name));
-	buf_free(&name);
-	return copy;
-}
-
 static bool
 read_reference(struct sql_lexer *lexer, struct reference *ref)
 {
@@ -100,7 +88,7 @@ may_share_table(struct conf *conf, const struct reference *a,
     const struct reference *b)
 {
 	return a->table.kind == SQL_END || b->table.kind == SQL_END ||
-	    sql_is_name(a->table, unquoted(conf, b->table));
+	    sql_is_name(a->table, sql_unquoted(&conf->arena, b->table));
 }
 
 /* How surely an item is what the term sorts by, as MySQL would choose. */
@@ -134,7 +122,7 @@ static bool
 trace_key(struct conf *conf, struct span list, const struct reference *term,
     struct page_key *key)
 {
-	const char *name = unquoted(conf, term->name);
+	const char *name = sql_unquoted(&conf->arena, term->name);
 	enum likeness best = UNLIKE;
 	struct selected found = { 0 };
 
@@ -151,7 +139,7 @@ trace_key(struct conf *conf, struct span list, const struct reference *term,
 		return false;
 	if (best == LIKE_BY_STAR)
 		found = (struct selected){ true, *term, term->name };
-	key->name = unquoted(conf, found.name);
+	key->name = sql_unquoted(&conf->arena, found.name);
 	if (found.plain)
 		key->sql = arena_string(&conf->arena, found.column.text);
 	return true;

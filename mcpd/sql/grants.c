@@ -32,13 +32,10 @@ static bool
 read_name(struct parser *parser, const char **name)
 {
 	const struct sql_token token = sql_next(&parser->lexer);
-	struct buf text = { 0 };
 
 	if (token.kind != SQL_QUOTED_NAME && token.kind != SQL_WORD)
 		return false;
-	sql_add_unquoted(&text, token);
-	*name = arena_string(parser->arena, buf_span(&text));
-	buf_free(&text);
+	*name = sql_unquoted(parser->arena, token);
 	return true;
 }
 

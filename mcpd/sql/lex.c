@@ -231,17 +231,21 @@ sql_is_name(struct sql_token t, const char *name)
 	return *name == '\0';
 }
 
-void
-sql_add_unquoted(struct buf *b, struct sql_token t)
+const char *
+sql_unquoted(struct arena *arena, struct sql_token t)
 {
-	if (t.kind != SQL_QUOTED_NAME) {
-		buf_add_span(b, t.text);
-		return;
-	}
+	struct buf text = { 0 };
+	const char *name;
+
+	if (t.kind != SQL_QUOTED_NAME)
+		return arena_string(arena, t.text);
 	for (size_t i = 1; i + 1 < t.text.len; i++) {
-		buf_addc(b, t.text.p[i]);
+		buf_addc(&text, t.text.p[i]);
 		i += t.text.p[i] == '`';
 	}
+	name = arena_string(arena, buf_span(&text));
+	buf_free(&text);
+	return name;
 }
 
 void

@@ -6,6 +6,7 @@
 #ifndef SQL_LEX_H
 #define SQL_LEX_H
 
+#include "lib/arena.h"
 #include "lib/buf.h"
 
 enum sql_kind {
@@ -44,8 +45,8 @@ bool sql_is_one_of(struct sql_token, const char *const *);
 /* Whether a bare or quoted name is this one, in any ASCII case. */
 bool sql_is_name(struct sql_token, const char *);
 
-/* Adds the name that a bare or quoted token stands for. */
-void sql_add_unquoted(struct buf *, struct sql_token);
+/* The name that a bare or quoted token stands for. */
+const char *sql_unquoted(struct arena *, struct sql_token);
 
 /* Adds `name` and 'text', quoted so that they stay what they are. */
 void sql_add_name(struct buf *, const char *);

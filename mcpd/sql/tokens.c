@@ -117,16 +117,11 @@ const char *
 tokens_name(const struct tokens *tokens, struct stretch *s, struct arena *arena)
 {
 	struct sql_token token = tokens_peek(tokens, *s, 0);
-	struct buf unquoted = { 0 };
-	const char *name;
 
 	if (token.kind != SQL_WORD && token.kind != SQL_QUOTED_NAME)
 		return NULL;
 	s->at++;
-	sql_add_unquoted(&unquoted, token);
-	name = arena_string(arena, buf_span(&unquoted));
-	buf_free(&unquoted);
-	return name;
+	return sql_unquoted(arena, token);
 }
 
 struct stretch

@@ -191,18 +191,6 @@ keep_changes(struct gather *g, struct answer *answer, const struct rows *rows)
 	call->rows += rows->changed;
 }
 
-static const char *
-unquoted(struct arena *arena, struct sql_token token)
-{
-	struct buf text = { 0 };
-	const char *name;
-
-	sql_add_unquoted(&text, token);
-	name = arena_string(arena, buf_span(&text));
-	buf_free(&text);
-	return name;
-}
-
 /* Finds no row unless the statement inserts into a table that has an id. */
 static int
 find_id_type(struct conn *conn, struct arena *arena, const struct statement *st,
@@ -222,14 +210,14 @@ find_id_type(struct conn *conn, struct arena *arena, const struct statement *st,
 		table = sql_next(&lexer);
 	while (table.kind == SQL_LIVE_COMMENT || sql_is_one_of(table, fillers));
 	if (sql_is_symbol(sql_next(&lexer), '.')) {
-		schema = unquoted(arena, table);
+		schema = sql_unquoted(arena, table);
 		table = sql_next(&lexer);
 	}
 	return lookup(conn, arena, row,
 	    "SELECT COLUMN_TYPE FROM information_schema.COLUMNS "
 	    "WHERE TABLE_SCHEMA = %t AND TABLE_NAME = %t "
 	    "AND INSTR(EXTRA, 'auto_increment')",
-	    schema, unquoted(arena, table));
+	    schema, sql_unquoted(arena, table));
 }
 
 /* The protocol sends an id without its sign, so -1 reads as 2^64 - 1. */

@@ -95,7 +95,6 @@ static bool
 read_definition(struct index *index, struct arena *arena, struct span rest,
     const char *column)
 {
-	struct buf name = { 0 };
 	unsigned ngrams = 0, others = 0;
 
 	while (rest.len > 0) {
@@ -103,11 +102,8 @@ read_definition(struct index *index, struct arena *arena, struct span rest,
 		struct sql_lexer primary = sql_lexer(line), fulltext = primary;
 		struct sql_token key = first_key_column(&primary, "PRIMARY");
 
-		if (key.kind == SQL_QUOTED_NAME) {
-			sql_add_unquoted(&name, key);
-			index->order = arena_string(arena, buf_span(&name));
-			buf_free(&name);
-		}
+		if (key.kind == SQL_QUOTED_NAME)
+			index->order = sql_unquoted(arena, key);
 		if (!sql_is_name(first_key_column(&fulltext, "FULLTEXT"),
 			column) ||
 		    !sql_is_symbol(sql_next(&fulltext), ')'))
