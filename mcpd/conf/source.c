@@ -238,8 +238,7 @@ conf_text_file(struct conf *conf, struct where where, const char *path)
 		    path);
 		return NULL;
 	}
-	rest = span_skip(*content,
-	    span_starts(*content, UTF8_BOM) ? strlen(UTF8_BOM) : 0);
+	rest = utf8_skip_bom(*content);
 	while (rest.len > 0 && problem == NULL) {
 		at.line++;
 		line = span_field(&rest, '\n');

@@ -225,8 +225,7 @@ check_start(const char *path, struct span line)
 		    path);
 	if (span_starts(line, "\xff\xfe") || span_starts(line, "\xfe\xff"))
 		errx(1, "%s is UTF-16; save it as UTF-8", path);
-	return span_skip(line,
-	    span_starts(line, UTF8_BOM) ? strlen(UTF8_BOM) : 0);
+	return utf8_skip_bom(line);
 }
 
 static void

@@ -89,10 +89,7 @@ add_token(struct buf *fields)
 	if (bridge.token_path == NULL)
 		return NULL;
 	wrong = read_file(&text, bridge.token_path, MSG_TOKEN_MAX, true);
-	token = buf_span(&text);
-	if (span_starts(token, UTF8_BOM))
-		token = span_skip(token, strlen(UTF8_BOM));
-	token = span_trim(token);
+	token = span_trim(utf8_skip_bom(buf_span(&text)));
 	for (size_t i = 0; wrong == NULL && i < token.len; i++) {
 		if (token.p[i] <= ' ' || token.p[i] > '~')
 			wrong = "it must hold the token and nothing else";
@@ -348,8 +345,7 @@ take_line(struct span line)
 	struct buf why = { 0 };
 	json_t *json = NULL;
 
-	if (span_starts(line, UTF8_BOM))
-		line = span_skip(line, strlen(UTF8_BOM));
+	line = utf8_skip_bom(line);
 	if (line.len > LINE_MAX_BYTES)
 		buf_printf(&why, "a message is over %zu bytes", LINE_MAX_BYTES);
 	else if (span_trim(line).len > 0)

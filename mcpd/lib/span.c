@@ -26,10 +26,16 @@ span_trim(struct span s)
 }
 
 bool
+span_equal_nocase(struct span a, struct span b)
+{
+	return a.len == b.len &&
+	    (a.len == 0 || strncasecmp(a.p, b.p, a.len) == 0);
+}
+
+bool
 span_is_nocase(struct span s, const char *text)
 {
-	return s.len == strlen(text) &&
-	    (s.len == 0 || strncasecmp(s.p, text, s.len) == 0);
+	return span_equal_nocase(s, (struct span){ text, strlen(text) });
 }
 
 bool

@@ -66,6 +66,7 @@ span_starts(struct span s, const char *prefix)
 
 const char *span_end(struct span);
 struct span span_trim(struct span); /* less ASCII white space */
+bool span_equal_nocase(struct span, struct span);
 bool span_is_nocase(struct span, const char *);
 bool span_ends(struct span, const char *);
 bool span_has(struct span, char);

@@ -122,3 +122,9 @@ utf8_add_visible(struct buf *b, struct span s)
 		buf_commit(b,
 		    utf8_visible(&s, buf_reserve(b, UTF8_VISIBLE_SIZE)));
 }
+
+struct span
+utf8_skip_bom(struct span s)
+{
+	return span_starts(s, UTF8_BOM) ? span_skip(s, strlen(UTF8_BOM)) : s;
+}

@@ -18,6 +18,8 @@ struct span utf8_head(struct span, size_t characters);
 /* At most so many bytes, without splitting a character. */
 struct span utf8_cut(struct span, size_t bytes);
 
+struct span utf8_skip_bom(struct span);
+
 /* For logs and terminals: controls and stray bytes become \xNN or \uNNNN. */
 void utf8_add_visible(struct buf *, struct span);
 

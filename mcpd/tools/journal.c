@@ -1,5 +1,3 @@
-#include <strings.h>
-
 #include "lib/date.h"
 #include "lib/jsonw.h"
 #include "lib/utf8.h"
@@ -44,10 +42,7 @@ journal_of(const struct call *call)
 static bool
 is_same_key(struct span a, struct span b)
 {
-	a = span_trim(a);
-	b = span_trim(b);
-	return a.len == b.len &&
-	    (a.len == 0 || strncasecmp(a.p, b.p, a.len) == 0);
+	return span_equal_nocase(span_trim(a), span_trim(b));
 }
 
 /* Where a row is to be kept, or NULL. */
