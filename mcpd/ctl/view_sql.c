@@ -156,14 +156,6 @@ read_access(struct access *access, struct review *review, const char *schema,
 }
 
 static bool
-is_integer(const struct base_column *column)
-{
-	return column->charset == NULL && strcmp(column->type, "point") != 0 &&
-	    strcmp(column->type, "multipoint") != 0 &&
-	    span_ends(span_of(column->type), "int");
-}
-
-static bool
 is_binary(const struct base_column *column)
 {
 	return span_ends(span_of(column->type), "binary") ||
@@ -194,12 +186,12 @@ add_keys(struct buf *sql, const struct account *account,
 	sql_format(sql,
 	    "(SELECT %s AS k\n"
 	    "    FROM JSON_TABLE(%n." SIGHT_FUNCTION "(), '$.\"%s\"[*]'\n",
-	    is_integer(column) ? number : "UNHEX(j.k)",
+	    column_is_integer(column) ? number : "UNHEX(j.k)",
 	    account->sight->private_schema, cover->scope->name);
 	buf_printf(sql,
 	    "      COLUMNS (k VARCHAR(%d) CHARACTER SET ascii PATH '$')) j\n",
 	    2 * SCOPE_KEY_BYTES);
-	if (is_integer(column))
+	if (column_is_integer(column))
 		add_integers_only(sql, column);
 	buf_adds(sql, "    " BARRIER ") s");
 }
@@ -208,7 +200,7 @@ add_keys(struct buf *sql, const struct account *account,
 static void
 add_exact(struct buf *sql, const struct base_column *column)
 {
-	if (is_integer(column) || is_binary(column))
+	if (column_is_integer(column) || is_binary(column))
 		sql_format(sql, "t.%n", column->name);
 	else if (strcmp(column->type, "bit") == 0)
 		sql_format(sql, "CAST(t.%n AS BINARY)", column->name);
@@ -229,7 +221,7 @@ find_leader(const struct conf *conf, const struct account *account,
 		const struct base_column *c = view_column(view, cover->column);
 
 		if (map_get(&access->leading, span_of(c->name)) != NULL &&
-		    (is_integer(c) || is_binary(c) ||
+		    (column_is_integer(c) || is_binary(c) ||
 			span_ends(span_of(c->type), "char")))
 			break;
 	}
@@ -333,7 +325,7 @@ add_order(struct buf *sql, const struct view *view)
 	const struct base_column *first = view->columns;
 
 	buf_adds(sql, "\n  ORDER BY ");
-	if (first->shown && is_integer(first))
+	if (first->shown && column_is_integer(first))
 		sql_format(sql, "t.%n, ", first->name);
 	add_shown(sql, view, add_checksum);
 }

@@ -154,11 +154,19 @@ views_plan(struct review *review, const struct account *account)
 	return views;
 }
 
+bool
+column_is_integer(const struct base_column *column)
+{
+	return column->charset == NULL && strcmp(column->type, "point") != 0 &&
+	    strcmp(column->type, "multipoint") != 0 &&
+	    span_ends(span_of(column->type), "int");
+}
+
 /* What decides how a view compares a column with keys.  NULL for integers. */
 static const char *
 key_form(const struct base_column *column)
 {
-	if (column->charset != NULL || span_ends(span_of(column->type), "int"))
+	if (column->charset != NULL || column_is_integer(column))
 		return column->charset;
 	return column->type;
 }

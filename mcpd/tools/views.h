@@ -40,6 +40,8 @@ const struct base_column *view_column(const struct view *, const char *name);
 const struct cover *view_next_cover(const struct conf *, const struct account *,
     const char *table, const struct cover *);
 
+bool column_is_integer(const struct base_column *);
+
 /* Whether to read it runs SQL of the operator's on what is hidden. */
 bool view_computes(const struct conf *, const struct account *,
     const struct view *);
