@@ -172,9 +172,7 @@ write_table(struct call *call, struct conn *conn, struct span sql,
 	rows_close_within(rows, DRAIN_US);
 	if (more == -1)
 		return query_failed(call, conn, sql);
-	if (may_quote && run_warnings(call, NULL, conn, &table.warnings) == -1)
-		return -1;
-	if (!may_quote && warnings_fetch(&table.warnings, conn) == -1)
+	if (warnings_fetch(&table.warnings, conn, may_quote) == -1)
 		return call_sql_failed(call, conn, NULL);
 	table_end(&table, NULL);
 	call->rows = table.rows;

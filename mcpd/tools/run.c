@@ -274,34 +274,13 @@ run_statement(struct call *call, const struct statement *st,
 	return rows;
 }
 
-/*
- * MySQL's words may quote a row that a scope hides, and so may their number.
- * Only that the answer is partial gets through, in words of our own.
- */
-static void
-add_if_partial(void *warnings, const char *text)
-{
-	static const char *const partial[][2] = {
-		{ "MySQL warning 1260:", "a GROUP_CONCAT() was cut" },
-		{ "MySQL warning 1301:", "a value was too large, and is NULL" },
-		{ "MySQL warning 1931:", "the query was stopped early" },
-	};
-
-	for (size_t i = 0; i < NITEMS(partial); i++)
-		if (span_starts(span_of(text), partial[i][0]))
-			warnings_add(warnings, "%s %s.", partial[i][0],
-			    partial[i][1]);
-}
-
 int
 run_warnings(struct call *call, const struct statement *st, struct conn *conn,
     struct warnings *warnings)
 {
-	int status = statement_is_scoped(call, st) ?
-	    conn_warnings(conn, add_if_partial, warnings) :
-	    warnings_fetch(warnings, conn);
-
-	return status == -1 ? call_sql_failed(call, conn, st) : 0;
+	if (warnings_fetch(warnings, conn, statement_is_scoped(call, st)) == -1)
+		return call_sql_failed(call, conn, st);
+	return 0;
 }
 
 int

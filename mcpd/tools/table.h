@@ -26,8 +26,11 @@ void warnings_write_within(struct buf *, const struct warnings *, size_t);
 /* Puts one at the front, where it is the last to be left out. */
 void warnings_lead(struct warnings *, const char *, ...) PRINTF(2, 3);
 
-/* Adds MySQL's own, for the statement whose rows were just closed. */
-int warnings_fetch(struct warnings *, struct conn *) MUST_CHECK;
+/*
+ * Adds MySQL's own, for the statement whose rows were just closed.  If they may
+ * quote what is hidden, it tells only that the answer is partial.
+ */
+int warnings_fetch(struct warnings *, struct conn *, bool may_quote) MUST_CHECK;
 
 /*
  * One cell as a JSON value; false if it had to be cut to fit so many bytes.

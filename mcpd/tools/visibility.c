@@ -63,11 +63,8 @@ statement_permit(struct call *call, const struct statement *statement)
 bool
 statement_is_scoped(const struct call *call, const struct statement *statement)
 {
-	scopeset scopes;
+	scopeset scopes = binding(call, statement);
 
-	if (statement == NULL)
-		return true;
-	scopes = binding(call, statement);
 	for (const struct table_read *read = statement->reads->tables;
 	     read != NULL && scopes != 0; read = read->next)
 		if (scopes &

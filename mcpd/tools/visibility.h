@@ -11,10 +11,7 @@
  */
 int statement_permit(struct call *, const struct statement *) MUST_CHECK;
 
-/*
- * Whether the server's messages about it may quote rows that are hidden.  NULL
- * stands for free SQL of which narrow_may_quote() has said so.
- */
+/* Whether the server's messages about it may quote rows that are hidden. */
 bool statement_is_scoped(const struct call *, const struct statement *);
 
 /*

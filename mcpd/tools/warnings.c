@@ -120,8 +120,28 @@ add_from_server(void *warnings, const char *text)
 	warnings_add(warnings, "%s", text);
 }
 
-int
-warnings_fetch(struct warnings *warnings, struct conn *conn)
+/*
+ * MySQL's words may quote a row that a scope hides, and so may their number.
+ * Only that the answer is partial gets through, in words of our own.
+ */
+static void
+add_if_partial(void *warnings, const char *text)
 {
-	return conn_warnings(conn, add_from_server, warnings);
+	static const char *const partial[][2] = {
+		{ "MySQL warning 1260:", "a GROUP_CONCAT() was cut" },
+		{ "MySQL warning 1301:", "a value was too large, and is NULL" },
+		{ "MySQL warning 1931:", "the query was stopped early" },
+	};
+
+	for (size_t i = 0; i < NITEMS(partial); i++)
+		if (span_starts(span_of(text), partial[i][0]))
+			warnings_add(warnings, "%s %s.", partial[i][0],
+			    partial[i][1]);
+}
+
+int
+warnings_fetch(struct warnings *warnings, struct conn *conn, bool may_quote)
+{
+	return conn_warnings(conn, may_quote ? add_if_partial : add_from_server,
+	    warnings);
 }

@@ -30,7 +30,7 @@ write_rows(struct buf *out, struct conn *conn, struct rows *rows)
 	while ((more = rows_next(rows)) == 1 && table_row(&table, rows->cells))
 		continue;
 	rows_close(rows);
-	if (more == -1 || warnings_fetch(&table.warnings, conn) == -1)
+	if (more == -1 || warnings_fetch(&table.warnings, conn, false) == -1)
 		return -1;
 	table_end(&table, NULL);
 	return 0;
