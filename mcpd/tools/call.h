@@ -20,6 +20,7 @@ struct call {
 	struct arena arena;
 	struct keys *keys; /* the caller's in each scope, once read: keys.h */
 	const struct value *misfit; /* a text that its column cannot hold */
+	struct span computing; /* views' names, each with a NUL: narrow.c */
 
 	struct buf text; /* at most conf->limits.reply bytes */
 	struct failure failure;

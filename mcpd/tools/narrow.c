@@ -253,16 +253,16 @@ narrow_check(const struct conf *conf, const struct account *account,
 	arena_free(&arena);
 }
 
-/* Gives the names of the views that compute, each with a NUL after it. */
+/* Sets call->computing. */
 static int
-review_lately(struct call *call, struct narrowing *n, struct span *computing)
+review_lately(struct call *call, struct narrowing *n)
 {
 	const struct account *account = n->account;
 	struct buf names = { 0 };
 	struct recent recent;
 
 	if (recent_get(&recent, &call->arena, account, NULL)) {
-		*computing = recent.value;
+		call->computing = recent.value;
 		return 0;
 	}
 	n->review.conn =
@@ -275,53 +275,39 @@ review_lately(struct call *call, struct narrowing *n, struct span *computing)
 		if (view_computes(call->conf, account, v))
 			buf_add(&names, v->seen->table,
 			    strlen(v->seen->table) + 1);
-	*computing = arena_span(&call->arena, buf_span(&names));
+	call->computing = arena_span(&call->arena, buf_span(&names));
 	if (n->review.count == 0)
-		recent_put(&recent, *computing);
+		recent_put(&recent, call->computing);
 	buf_free(&names);
 	return 0;
 }
 
-/* With "grants", those are read as well. */
 static int
-hold_to_config(struct call *call, struct conn *conn,
-    const struct account *account, bool grants, struct span *computing)
+hold_to_config(struct call *call, struct narrowing *n)
 {
-	struct buf findings = { 0 };
-	struct narrowing n = { { call->conf, NULL, &call->arena, &findings },
-		account, conn, false };
-	int status = 0;
-
-	*computing = SPAN("");
-	if (grants)
-		review_grants(&n);
-	if (n.review.count == 0)
-		status = review_lately(call, &n, computing);
-	if (n.review.count > 0)
-		status = review_refuse(&n.review, call,
-		    "Your role has no query for now: the database's grants and "
-		    "views are not what mcpd's config says.");
-	buf_free(&findings);
-	return status;
+	review_grants(n);
+	if (n->review.count == 0 && review_lately(call, n) == -1)
+		return -1;
+	if (n->review.count == 0)
+		return 0;
+	return review_refuse(&n->review, call,
+	    "Your role has no query for now: the database's grants and views "
+	    "are not what mcpd's config says.");
 }
 
-int
-narrow_may_quote(struct call *call, struct conn *conn,
-    const struct account *account, struct span sql)
+bool
+narrow_may_quote(const struct call *call, struct span sql)
 {
 	struct sql_lexer lexer = sql_lexer(sql);
 	struct sql_token token;
-	struct span computing;
 
-	if (account->kind != ACCOUNT_NARROWED)
-		return 0;
-	if (hold_to_config(call, conn, account, false, &computing) == -1)
-		return -1;
+	if (call->computing.len == 0)
+		return false;
 	while ((token = sql_next(&lexer)).kind != SQL_END)
-		for (struct span rest = computing; rest.len > 0;)
+		for (struct span rest = call->computing; rest.len > 0;)
 			if (sql_is_name(token, span_field(&rest, '\0').p))
-				return 1;
-	return 0;
+				return true;
+	return false;
 }
 
 /* {"scope":["hex of a key",...],...} */
@@ -384,13 +370,15 @@ int
 narrow_prepare(struct call *call, struct conn *conn,
     const struct account *account)
 {
-	struct buf scopes = { 0 };
-	struct span computing;
-	int status = hold_to_config(call, conn, account, true, &computing);
+	struct buf findings = { 0 }, scopes = { 0 };
+	struct narrowing n = { { call->conf, NULL, &call->arena, &findings },
+		account, conn, false };
+	int status = hold_to_config(call, &n);
 
 	if (status == 0 && account->sight->scopes != 0 &&
 	    (status = write_scopes(call, account, &scopes)) == 0)
 		status = sign(call, conn, account, buf_str(&scopes));
+	buf_free(&findings);
 	buf_free(&scopes);
 	return status;
 }

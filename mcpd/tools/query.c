@@ -110,21 +110,14 @@ check_sql(struct call *call, struct span *sql)
 	return 0;
 }
 
-static bool
-may_probe_catalog(const struct call *call, struct span sql)
-{
-	return roles_are_restricted(call->conf, call->role->bit) &&
-	    guard_reads_catalog(sql);
-}
-
 /*
  * MySQL's catalog is plain filtered views, so the caller's conditions would run
  * on every table's names, and a warning quote them.  This makes each a barrier.
  */
 static int
-shield_catalog(struct call *call, struct conn *conn, struct span sql)
+shield_catalog(struct call *call, struct conn *conn)
 {
-	if (conn_is_mariadb(conn) || !may_probe_catalog(call, sql) ||
+	if (conn_is_mariadb(conn) ||
 	    conn_run(conn,
 		"SET optimizer_switch = "
 		"'derived_merge=off,derived_condition_pushdown=off'") == 0)
@@ -134,12 +127,11 @@ shield_catalog(struct call *call, struct conn *conn, struct span sql)
 
 /* MySQL's DESCRIBE and SHOW tell a hidden table from an absent one. */
 static int
-query_failed(struct call *call, struct conn *conn, struct span sql)
+query_failed(struct call *call, struct conn *conn, bool probes)
 {
 	const enum sql_cause cause = sql_error_cause(conn_error(conn));
 
-	if ((cause != CAUSE_MISSING && cause != CAUSE_DENIED) ||
-	    !may_probe_catalog(call, sql))
+	if (!probes || (cause != CAUSE_MISSING && cause != CAUSE_DENIED))
 		return call_query_failed(call, conn);
 	return fail(&call->failure, FAIL_NOT_FOUND,
 	    "It names something that does not exist, or that your role may not "
@@ -147,9 +139,10 @@ query_failed(struct call *call, struct conn *conn, struct span sql)
 }
 
 static int
-write_table(struct call *call, struct conn *conn, struct span sql,
-    bool may_quote)
+write_table(struct call *call, struct conn *conn, struct span sql, bool probes)
 {
+	/* MySQL's catalog warns of every broken view, hidden or not. */
+	const bool may_quote = probes || narrow_may_quote(call, sql);
 	const uint64_t asked = (uint64_t)args_get(call, "limit")->i;
 	const uint64_t max_rows = MINIMUM(asked, call->conf->limits.rows_max);
 	struct table table;
@@ -160,7 +153,7 @@ write_table(struct call *call, struct conn *conn, struct span sql,
 	if (conn_limit_rows(conn, max_rows + 1) == -1)
 		return call_sql_failed(call, conn, NULL);
 	if ((rows = conn_query(conn, join(call, SQL_LABEL, sql))) == NULL)
-		return query_failed(call, conn, sql);
+		return query_failed(call, conn, probes);
 	table_begin(&table, &call->text, rows->columns, rows->count, max_rows,
 	    call->conf->limits.reply);
 	if (asked > max_rows)
@@ -171,7 +164,7 @@ write_table(struct call *call, struct conn *conn, struct span sql,
 		continue;
 	rows_close_within(rows, DRAIN_US);
 	if (more == -1)
-		return query_failed(call, conn, sql);
+		return query_failed(call, conn, probes);
 	if (warnings_fetch(&table.warnings, conn, may_quote) == -1)
 		return call_sql_failed(call, conn, NULL);
 	table_end(&table, NULL);
@@ -185,19 +178,18 @@ query_run(struct call *call)
 	struct span sql = args_get(call, "sql")->text;
 	const struct account *account;
 	struct conn *conn;
-	int may_quote;
+	bool probes; /* a restricted role asks the catalog */
 
 	if ((account = choose_account(call)) == NULL ||
 	    check_sql(call, &sql) == -1 ||
 	    (conn = call_connect(call, account, USE_FREE_SQL)) == NULL ||
-	    spill_prevent(call, conn, account) == -1 ||
-	    (may_quote = narrow_may_quote(call, conn, account, sql)) == -1 ||
-	    shield_catalog(call, conn, sql) == -1)
+	    spill_prevent(call, conn, account) == -1)
 		return -1;
-
-	/* MySQL's catalog warns of every broken view, hidden or not. */
-	return write_table(call, conn, sql,
-	    may_quote || may_probe_catalog(call, sql));
+	probes = roles_are_restricted(call->conf, call->role->bit) &&
+	    guard_reads_catalog(sql);
+	if (probes && shield_catalog(call, conn) == -1)
+		return -1;
+	return write_table(call, conn, sql, probes);
 }
 
 const struct tool_ops query_ops = { .setup = query_setup, .run = query_run };

@@ -38,11 +38,10 @@ int narrow_prepare(struct call *, struct conn *,
     const struct account *) MUST_CHECK;
 
 /*
- * 1 if free SQL names a view whose own work on hidden data can raise warnings,
- * which would quote it; else 0, or -1.  It may run SQL of its own.
+ * Whether free SQL names a view, of the account that was last prepared, whose
+ * own work on hidden data can raise warnings that would quote it.
  */
-int narrow_may_quote(struct call *, struct conn *, const struct account *,
-    struct span sql) MUST_CHECK;
+bool narrow_may_quote(const struct call *, struct span sql);
 
 /* Fails if an account that is not narrowed reads what the role must not. */
 int spill_prevent(struct call *, struct conn *,
