@@ -82,7 +82,8 @@ bool
 proof_holds(const struct grant *grant)
 {
 	if (grant->door == DOOR_TOKEN)
-		return auth.signin != NULL || !rests_on(grant, proof_of_role());
+		return auth.signin != NULL || *grant->person == '\0' ||
+		    !rests_on(grant, proof_of_role());
 	if (auth.signin == NULL ||
 	    !client_is_allowed(grant->client, grant->redirect) ||
 	    time(NULL) - auth.signin->signin_seconds >= grant->created)
