@@ -63,6 +63,16 @@ def server():
     shared.close()
 
 
+@pytest.fixture
+def new_york(monkeypatch):
+    """A schema on a server of its own, whose clocks change."""
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "America/New_York")
+        own = Server()
+    yield Schema(own)
+    own.close()
+
+
 def daemons():
     """mcpd(conf, files, tls=False, start=True) gives a Daemon."""
     made = []

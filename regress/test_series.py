@@ -3,14 +3,11 @@
 import random
 import re
 import statistics
-from contextlib import closing
 from datetime import datetime, timedelta, timezone
 from decimal import Decimal
 
 import pytest
 
-from conftest import Schema
-from harness import Server
 from harness.client import parse
 
 # A zone whose date is not UTC's just now, and an hour or more before midnight.
@@ -195,20 +192,16 @@ def test_describe_data_leads_with_what_is_wrong(daemon):
                                                                "stale")
 
 
-def test_the_servers_clock_is_read_as_it_stood_then(mcpd, monkeypatch):
+def test_the_servers_clock_is_read_as_it_stood_then(new_york, mcpd):
     days = ["2025-01-15", "2025-03-09", "2025-07-15", "2025-11-02"]
     rows = " UNION ".join(
         f"SELECT '{date}' k, NOW() fetched_at, TIMESTAMP '{date} 00:00:00' "
         f"first_day, TIMESTAMP '{date} 23:30:00' last_day" for date in days)
-    with monkeypatch.context() as patch:
-        patch.setenv("TZ", "America/New_York")
-        server = Server()
-    with closing(server):
-        db = Schema(server)
-        daemon = mcpd(db.conf(
-            'timezone "America/New_York"\nsource s {\nallow staff\nkey k\n'
-            f'stale after 1 day\nsilent never\nsql "{rows}"\n}}'), db.files)
-        keys = daemon.call("describe_data")["sources"]["s"]["keys"]
+    db = new_york
+    daemon = mcpd(db.conf(
+        'timezone "America/New_York"\nsource s {\nallow staff\nkey k\n'
+        f'stale after 1 day\nsilent never\nsql "{rows}"\n}}'), db.files)
+    keys = daemon.call("describe_data")["sources"]["s"]["keys"]
     assert {key: (of["first_day"], of["last_day"], of["fetched_minutes_ago"])
             for key, of in keys.items()} == {d: (d, d, 0) for d in days}
 

@@ -3,13 +3,10 @@
 import base64
 import json
 import random
-from contextlib import closing
 
 import pytest
 
-from conftest import Schema
 from declare import line_of, records, tool, wait_for_log, walk
-from harness import Server
 from harness.client import Failure
 
 REPLY = 4000
@@ -246,32 +243,28 @@ def test_keys_that_could_lose_rows(daemon, name, order, cause):
     wait_for_log(daemon, f"{line_of(daemon, order)} tool {name}: {cause}")
 
 
-def test_a_cursor_in_the_hour_that_the_clocks_repeat(mcpd, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setenv("TZ", "America/New_York")
-        server = Server()
-    with closing(server):
-        db = Schema(server)
-        # Rows 5 to 13 are from 01:00 to 02:00, on one pass or the other.
-        db.sql("SET time_zone = '+00:00';"
-               "CREATE TABLE t (id INT, at TIMESTAMP NULL, KEY (at, id))")
-        for n in range(20):
-            db.sql("INSERT INTO t VALUES (%s, '2025-11-02 04:00' + "
-                   "INTERVAL %s MINUTE)", (n, 13 * n))
-        daemon = mcpd(db.conf("".join(tool(name, f'sql paged "{sql}"') for (
-            name, sql) in [
-                ("up", "SELECT id, at FROM t ORDER BY at, id"),
-                ("down", "SELECT id, at FROM t ORDER BY at DESC, id DESC"),
-                ("instants", "SELECT id, UNIX_TIMESTAMP(at) AS instant FROM t "
-                 "ORDER BY instant, id")])), db.files)
-        for name, order in ("up", range(20)), ("down", range(19, -1, -1)):
-            for limit in range(1, 20):
-                cursor = daemon.call(name, limit=limit)["next_cursor"]
-                if 5 <= order[limit - 1] <= 13:
-                    failure = daemon.fails(name, cursor=cursor)
-                    assert "another limit" in failure.message
-                else:
-                    assert ids([daemon.call(name, cursor=cursor)]) == list(
-                        order[limit:])
-        wait_for_log(daemon, "tool up: cannot page by at")
-        assert ids(walk(daemon, "instants", limit=3)) == list(range(20))
+def test_a_cursor_in_the_hour_that_the_clocks_repeat(new_york, mcpd):
+    db = new_york
+    # Rows 5 to 13 are from 01:00 to 02:00, on one pass or the other.
+    db.sql("SET time_zone = '+00:00';"
+           "CREATE TABLE t (id INT, at TIMESTAMP NULL, KEY (at, id))")
+    for n in range(20):
+        db.sql("INSERT INTO t VALUES (%s, '2025-11-02 04:00' + "
+               "INTERVAL %s MINUTE)", (n, 13 * n))
+    daemon = mcpd(db.conf("".join(tool(name, f'sql paged "{sql}"') for (
+        name, sql) in [
+            ("up", "SELECT id, at FROM t ORDER BY at, id"),
+            ("down", "SELECT id, at FROM t ORDER BY at DESC, id DESC"),
+            ("instants", "SELECT id, UNIX_TIMESTAMP(at) AS instant FROM t "
+             "ORDER BY instant, id")])), db.files)
+    for name, order in ("up", range(20)), ("down", range(19, -1, -1)):
+        for limit in range(1, 20):
+            cursor = daemon.call(name, limit=limit)["next_cursor"]
+            if 5 <= order[limit - 1] <= 13:
+                failure = daemon.fails(name, cursor=cursor)
+                assert "another limit" in failure.message
+            else:
+                assert ids([daemon.call(name, cursor=cursor)]) == list(
+                    order[limit:])
+    wait_for_log(daemon, "tool up: cannot page by at")
+    assert ids(walk(daemon, "instants", limit=3)) == list(range(20))
