@@ -91,6 +91,7 @@ class Discord(Guild):
         self.members[BOT] = [BOT_ROLE]
         self.flags = MEMBERS_INTENT | CONTENT_INTENT
         self.content_approved = True
+        self.lists_hidden = True  # a draft of the API leaves them out
         self.nicks = {}
         self.member_fields = {}
         self.archived = {}  # when each archived thread was
@@ -251,7 +252,8 @@ class Discord(Guild):
         if rest == "channels":
             return [self.channel(id) for id, channel in self.channels.items()
                     if channel["type"] not in THREADS
-                    and self.permissions(BOT, id) & VIEW_CHANNEL]
+                    and (self.lists_hidden
+                         or self.permissions(BOT, id) & VIEW_CHANNEL)]
         if rest == "threads/active":
             return {"members": [], "threads": [
                 self.channel(id) for id in sorted(self.channels, reverse=True)

@@ -136,12 +136,17 @@ def test_deleted_channels_go_with_their_messages(small, discord):
             assert {id for id, in small.sql(query)} == set(discord.channels)
 
 
-@pytest.mark.parametrize("bit, told, refusals", [
-    (VIEW_CHANNEL, f"channel {CLOSED} is skipped: the bot may not see it", 1),
-    (READ_MESSAGE_HISTORY, f"({CLOSED}) is skipped: the bot may not read it", 0),
+UNREAD = f"({CLOSED}) is skipped: the bot may not read it"
+UNSEEN = f"channel {CLOSED} is skipped: the bot may not see it"
+
+
+@pytest.mark.parametrize("bit, listed, told, refusals", [
+    (VIEW_CHANNEL, True, UNREAD, 0), (VIEW_CHANNEL, False, UNSEEN, 1),
+    (READ_MESSAGE_HISTORY, True, UNREAD, 0),
 ])
 def test_a_channel_closed_to_the_bot_is_hidden_not_lost(
-        small, discord, bit, told, refusals):
+        small, discord, bit, listed, told, refusals):
+    discord.lists_hidden = listed
     overwrites = discord.channels[CLOSED]["permission_overwrites"]
     overwrites.append(overwrite(BOT, deny=bit, member=True))
     discord.requests.clear()
