@@ -63,6 +63,11 @@ def test_time_out_is_retriable_and_never_a_wrong_answer(shop, mcpd):
     wait_for(lambda: outcomes(daemon) == ["retriable"] * 2)
     for line in daemon.audit("result"):
         assert 1000 <= line["duration_ms"] < 2000
+    # MariaDB's timers can hang for 2 seconds when one and a KILL meet in a
+    # SLEEP, and hold up every statement that has a time limit.
+    wait_for(lambda: not shop.sql(
+        "SELECT 1 FROM information_schema.PROCESSLIST WHERE USER = %s AND "
+        "STATE = 'User sleep'", (shop.reader,)))
     assert daemon.rows("SELECT i FROM t") == [[1]]
 
 
